@@ -1,0 +1,1 @@
+"""From conformers to overlap scores."""

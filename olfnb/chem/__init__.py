@@ -1,0 +1,1 @@
+"""From text to molecules, conformers, charges and descriptors."""

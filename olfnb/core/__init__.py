@@ -1,0 +1,1 @@
+"""Errors, stored files, the cache, blocks of work and statistics."""

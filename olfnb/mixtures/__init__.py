@@ -1,0 +1,1 @@
+"""Formulas, their discriminability and metamers."""

@@ -1,0 +1,1 @@
+"""From structure to odor labels and ratings."""

@@ -1,0 +1,1 @@
+"""From odor words to a perceptual space."""

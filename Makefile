@@ -46,8 +46,7 @@ lab: .venv/full
 
 site: .venv/full
 	@command -v quarto >/dev/null || { echo "make site needs Quarto: https://quarto.org/docs/get-started/"; exit 1; }
-	$(BIN)/python -c "from nbdev.serve import proc_nbs; proc_nbs()"
-	quarto render _proc --output-dir ../_docs
+	$(BIN)/nbdev-docs
 	@echo "Open _docs/index.html"
 
 bench: data
@@ -55,7 +54,7 @@ bench: data
 	$(BIN)/python benchmarks/run.py
 
 models: data
-	$(BIN)/python -m olfnb.study.refit
+	$(BIN)/python -c "from olfnb.study.refit import refit; refit('$(STAGES)'.split())"
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('olfnb needs Python 3.11 or later: make PYTHON=python3.11')"

@@ -1,0 +1,26 @@
+project:
+  type: website
+
+format:
+  html:
+    theme: cosmo
+    css: styles.css
+    toc: true
+    code-overflow: wrap
+    html-math-method: mathml
+
+website:
+  search: true
+  page-navigation: true
+  sidebar:
+    style: docked
+    collapse-level: 1
+    contents:
+      - index.ipynb
+      - tutorial.ipynb
+      - section: Paper
+        contents: paper/*.ipynb
+      - section: Methods and API
+        contents: methods/**
+
+metadata-files: [nbdev.yml]

@@ -89,7 +89,7 @@ def score_matrix(
     `running` goes to `map_blocks`: `n_jobs`, `executor` and `store`.
     """
     shape = len(rows), len(rows if columns is None else columns)
-    target: Callable[[], Matrix]
+    target: Callable[[], Any]
     if path is None:
         target = np.empty(shape, np.float32).view
     else:
@@ -97,4 +97,5 @@ def score_matrix(
         target = partial(np.memmap, path, np.float32, "r+", offset, shape)
     for down, across, tile in _scored(rows, columns, method, **running):
         target()[down, across] = tile
-    return target() if path is None else np.load(path, mmap_mode="r")
+    matrix: Matrix = target() if path is None else np.load(path, mmap_mode="r")
+    return matrix

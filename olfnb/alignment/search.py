@@ -113,7 +113,7 @@ def best_pose(clouds: Packed, pairs: ArrayLike, method: str = "fast") -> tuple[i
     results = _run(clouds, indices, method).astype(float)
     scores = tanimoto(results[:, kernel.VALUE], *clouds.own[indices.T])
     (first, second), result = indices[scores.argmax()], results[scores.argmax()]
-    motion = np.eye(4)
+    motion: NDArray[Any] = np.eye(4)
     motion[:3, :3], motion[:3, 3] = (
         rotation(result[kernel.TURN : kernel.POINT]),
         result[kernel.SHIFT : kernel.TURN],
@@ -121,8 +121,8 @@ def best_pose(clouds: Packed, pairs: ArrayLike, method: str = "fast") -> tuple[i
     if result[kernel.SWAPPED]:
         motion = np.linalg.inv(motion)
     return (
-        first,
-        second,
+        int(first),
+        int(second),
         float(scores.max()),
         np.linalg.solve(clouds.frames[first], motion @ clouds.frames[second]),
     )

@@ -88,6 +88,8 @@ def _uninvert(name: str) -> str:
     for part in parts:
         if part.endswith(" ester"):
             parent = part.removesuffix("ester") + re.sub(r"ic acid$", "ate", parent)
+        elif part.endswith("yl"):
+            parent = f"{part} {parent}"
         elif not part.endswith("-"):
             parent = (re.sub(r"(an)?ol$", "yl", parent) if part.endswith("ate") else parent) + " " + part
     return f"{stereo} {parent}"

@@ -9,12 +9,11 @@ __all__ = ['fetched_names']
 import csv
 from collections.abc import Iterator
 
-from .sources import data_path
-
 from ..chem.cas import is_cas
 from ..chem.molecules import flat
 from ..chem.names import Entry, NameTable
 from ..core.errors import DataError
+from .sources import data_path
 
 # %% ../../nbs/methods/data/names.ipynb #f7ae3fef
 _SETS = {
@@ -32,6 +31,7 @@ _SETS = {
 # File, and its columns for the name, the CAS number and the CID. Most trusted first.
 _LISTS = [
     ("goodscents/data_rw_opl.csv", "Name", "CAS Number", "CID"),
+    ("goodscents/stimuli.csv", "", "Stimulus", "CID"),
     ("bushdid_2014/molecules.csv", "Odorant name", "C.A.S.", "CID"),
     ("keller_2016/molecules.csv", "OdorName", "CAS", "CID"),
     ("dravnieks_1985/stimuli.csv", "Name", "CAS", "CID"),
@@ -59,11 +59,12 @@ def _pubchem_entries() -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     for folder in _SETS:
         for row in _rows(f"{folder}/molecules.csv"):
-            smiles = row.get("IsomericSMILES") or row["CanonicalSMILES"]
+            if not (smiles := row.get("IsomericSMILES") or row.get("CanonicalSMILES")):
+                continue
             name, systematic = row.get("name", ""), row.get("IUPACName", "")
-            entries.setdefault(
-                row["CID"], Entry(name or systematic, smiles, (systematic,), note=_origin(folder))
-            )
+            cas = (name,) if is_cas(name) else ()  # PubChem's first name is sometimes a CAS number
+            entry = Entry(systematic if cas else name, smiles, (systematic,), cas, note=_origin(folder))
+            entries.setdefault(row["CID"], entry)
     return entries
 
 # %% ../../nbs/methods/data/names.ipynb #48750896
@@ -78,8 +79,9 @@ def _listed_entries(pubchem: dict[str, Entry]) -> Iterator[list[Entry]]:
             cas = (row[number].strip(),) if is_cas(row[number].strip()) else ()
             earlier = trusted.get(row[number].strip(), known.smiles)
             if earlier == known.smiles or flat(earlier) == flat(known.smiles):
-                label = known.name if file.startswith("goodscents") else row[name].strip()
-                entries.append(Entry(label, known.smiles, (row[name],), cas, note=_origin(file)))
+                listed = row.get(name, "").strip()
+                label = known.name if file.startswith("goodscents") else listed  # its names are systematic
+                entries.append(Entry(label, known.smiles, (listed,), cas, note=_origin(file)))
         trusted |= {cas: entry.smiles for entry in entries for cas in entry.cas}
         yield entries
 

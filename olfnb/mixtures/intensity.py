@@ -123,6 +123,7 @@ def intensity_features(structures: Iterable[str]) -> Floats:
 # %% ../../nbs/methods/mixtures/intensity.ipynb #dd4e249d
 _RAMPS = np.arange(-7, 4, 2)
 PRESSURE_RANGE, POTENCY_RANGE = (-12, 4), (-7, 6)  # a linear model must not run on for ever
+_KEENEST = 7  # potency over log pressure; geosmin reaches about 6. What does not evaporate cannot be potent.
 N_CEILING_RAMPS, LOWEST_CEILING = 4, 15
 
 
@@ -156,7 +157,8 @@ class IntensityModel:
         """The curves of flat SMILES with these `intensity_features`."""
         log_pressure = np.clip(linear(features, self.pressure), *PRESSURE_RANGE)
         summary = summary_features(log_pressure, linear(features, self.dilution))
-        potency = np.clip(linear(np.hstack([summary, features]), self.potency), *POTENCY_RANGE)
+        potency = linear(np.hstack([summary, features]), self.potency)
+        potency = np.clip(np.minimum(potency, log_pressure + _KEENEST), *POTENCY_RANGE)
         ceiling = ceiling_from_logit(linear(summary[:, :N_CEILING_RAMPS], self.ceiling))
         return Curves(np.array(structures, str), log_pressure, potency, ceiling, self.exponent)
 

@@ -116,7 +116,7 @@ def test_coordinates_are_kept_only_when_they_are_3d():
 @pytest.mark.parametrize(
     ("name", "spellings"),
     {
-        "cis-3-hexenol": ["CIS 3 HEXENOL", "(Z)-Hex-3-en-1-ol", "3-Hexen-1-ol, (Z)-", "leaf alcohol"],
+        "cis-3-hexenol": ["CIS 3 HEXENOL", "(Z)-Hex-3-en-1-ol", "3-Hexen-1-ol, (Z)-", "leaf alcohol", "Hexenol cis-3"],
         "linalool": ["000078-70-6", "CAS 78-70-6", "78–70–6", "(±)-Linalool", "1,6-Octadien-3-ol, 3,7-dimethyl-",
                      "Linalool synthetic", "\ufeffLinalool\xa0", "LINALOOL $$ Linalol"],
         "alpha-pinene": [".alpha.-Pinene", "α-Pinene", "Pinene, alpha-", "a-pinene", "Pinene <alpha->"],
@@ -202,6 +202,18 @@ def test_near_names_are_suggested_and_never_taken(text, suggestion):
 def test_naturals_are_refused_as_such(text):
     with pytest.raises(NotOneMoleculeError, match="natural material or a blend"):
         resolve(text)
+
+
+def test_unknown_stereochemistry_is_dropped_only_where_nothing_contradicts_it():
+    assert "without the name's stereochemistry" in offline("L-.alpha.-Terpineol").note
+    for text in ["cis-anethole", "(+)-Ambroxan"]:
+        with pytest.raises(MoleculeError):
+            offline(text)
+
+
+def test_a_broken_smiles_is_told_why():
+    with pytest.raises(MoleculeError, match="valence"):
+        offline("CC(C)(C)(C)C")
 
 
 def test_solvents_are_known_by_name_and_by_structure():
@@ -318,7 +330,6 @@ SETTLED = {
     "6-methylquinoline": "theirs is the 7-methyl isomer",
     "alpha-isomethyl ionone": "the trade's gamma is alpha-iso, not the exocyclic isomer",
     "alpha-santalol": "the natural alcohol is Z",
-    "Ambrettolide": "theirs is the natural 8-ene; the product and its CAS number are the 10-ene",
     "beta-caryophyllene": "theirs is Z, isocaryophyllene",
     "beta-ionone": "theirs is an isomer with a methyl moved",
     "cis-3-hexenyl tiglate": "theirs is the angelate",
@@ -342,7 +353,6 @@ SETTLED = {
     "Oxane": "the trade name, not IUPAC's word for tetrahydropyran",
     "p-cresyl acetate": "theirs is the anion of tolylacetic acid",
     "terpinyl acetate": "theirs are not esters of alpha-terpineol",
-    "Vertofix": "theirs lacks the cedrane skeleton",
 }
 
 

@@ -14,8 +14,16 @@ from difflib import get_close_matches
 from functools import cache, cached_property
 
 from .cas import cas_candidates
-from .molecules import Molecule, NotOneMoleculeError, canonical, flat, join_notes, parse_molecule
-from .spelling import name_key, other_spellings
+from olfnb.chem.molecules import (
+    Molecule,
+    NotOneMoleculeError,
+    canonical,
+    flat,
+    join_notes,
+    parse_molecule,
+    smiles_problem,
+)
+from .spelling import name_key, other_spellings, without_stereo
 from ..core.errors import MoleculeError
 from ..core.store import asset
 
@@ -147,9 +155,19 @@ class NameTable:
                 raise _refuse_natural(text)
             further = self.more() if self.more else None
             found = further._find_any([text, *spellings]) if further else None
+        found = found or self._find_without_stereo([text, *spellings])
         if found is None:
             raise self._unknown(text)
         return replace(found, input=text)
+
+    def _find_without_stereo(self, spellings: list[str]) -> Molecule | None:
+        """`(+)-3-Carene` is a 3-carene. Taken only if the entry states no stereochemistry to contradict it."""
+        found = self._find_any([without_stereo(spelling) for spelling in spellings])
+        if found is None or found.smiles != flat(found.smiles):
+            return None
+        return replace(
+            found, note=join_notes(f"read as {found.name}, without the name's stereochemistry", found.note)
+        )
 
     def _find_with_alias(self, text: str) -> Molecule | None:
         """`Hedione (methyl dihydrojasmonate)`: two names, taken if both are known and agree."""
@@ -177,7 +195,9 @@ class NameTable:
             return MoleculeError(f"CAS {' or '.join(numbers)}{origin} is in no table of names; {_ADVICE}")
         if re.fullmatch(r"[\d\s:/.,-]+", text):
             return MoleculeError(f"{text!r} is not a CAS number, which is written like 78-70-6")
-        near = [] if re.search(r"[=@#]|c1|CCC", text) else self.suggest(text)  # not for a broken SMILES
+        if re.search(r"[=@]|[Cc]1|CC|C\(", text) and (problem := smiles_problem(text)):
+            return MoleculeError(f"{text!r} is not a known name, nor a valid SMILES: {problem}")
+        near = self.suggest(text)
         if not near and _SOURCES.search(text):
             return _refuse_natural(text)
         advice = f"did you mean {' or '.join(map(repr, near))}?" if near else _ADVICE

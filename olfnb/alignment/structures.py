@@ -6,7 +6,7 @@
 __all__ = ['MAX_CONFORMERS', 'Structure', 'Recipe', 'Library', 'make_library']
 
 # %% ../../nbs/methods/alignment/structures.ipynb #d1666cac
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from .clouds import Array, Cloud, Packed, channels_of, join, make_cloud, pack
 from ..chem.charges import atomic_numbers, check_charges, partial_charges
 from ..chem.conformers import make_conformers, positions
-from ..chem.molecules import Molecule, join_notes
+from ..chem.molecules import Molecule, join_notes, parse_molecule
 from ..core.blocks import batched
 from ..core.errors import MoleculeError, OlfnbError
 
@@ -75,6 +75,17 @@ class Recipe:
             raise MoleculeError("it has no heavy atom, and so no shape")
         return Structure(numbers, points, charges, mol.ToBinary(), join_notes(molecule.note, note, remark))
 
+    def attempt(self, item: object) -> Structure | str:
+        """The structure of a `Molecule` or a SMILES, or the reason why it has none."""
+        try:
+            return self.build(parse_molecule(item))
+        except MoleculeError as error:
+            return str(error)
+
+    def attempt_all(self, items: Iterable[object]) -> list[Structure | str]:
+        """`attempt` for a block of molecules."""
+        return list(map(self.attempt, items))
+
 # %% ../../nbs/methods/alignment/structures.ipynb #b067973f
 @dataclass(frozen=True)
 class Library:
@@ -97,12 +108,12 @@ class Library:
         return np.diff(self.starts)
 
 
-def make_library(structures: Iterable[Structure | None], score: str = "percept") -> Library:
-    """Pack structures, reading them a few thousand at a time. None stands for a molecule that failed."""
+def make_library(structures: Iterable[Structure | str], score: str = "percept") -> Library:
+    """Pack structures, reading them a few thousand at a time. Text is the reason why a molecule failed."""
     channels, counts = len(channels_of(score)), [0]
     parts = [pack([], channels)]
     for batch in batched(structures, 4096):
-        clouds: Sequence[list[Cloud]] = [[] if item is None else item.clouds(score) for item in batch]
+        clouds = [[] if isinstance(item, str) else item.clouds(score) for item in batch]
         counts += map(len, clouds)
         parts.append(pack([cloud for group in clouds for cloud in group], channels))
     return Library(join(parts), np.cumsum(counts, dtype=np.int64))

@@ -67,7 +67,7 @@ def _draw_channels(axes: Axes, before: Mapping[str, float], after: Mapping[str, 
     places = np.arange(len(after))
     axes.barh(places - 0.2, list(before.values()), 0.4, color="#C8C8C8", label="before")
     bars = axes.barh(places + 0.2, list(after.values()), 0.4, color="#555555", label="after")
-    axes.bar_label(bars, fmt="%.3g", padding=2, fontsize=7)
+    axes.bar_label(bars, fmt=lambda value: f"{value:.{3 if value < 10 else 0}f}", padding=2, fontsize=7)
     axes.set_yticks(places, list(after))
     axes.set(xlabel="overlap", ylim=(max(len(after), 3) - 0.4, -0.6))
     axes.margins(x=0.2)
@@ -77,7 +77,7 @@ def _draw_channels(axes: Axes, before: Mapping[str, float], after: Mapping[str, 
 @styled
 def plot_overlay(result: Overlay, names: Sequence[str] = ("a", "b")) -> Figure:
     """Two molecules as they were and after alignment, and the overlap in each channel."""
-    figure, (before, after, bars) = new_figure(1, 3, height=2.7, width_ratios=[1.15, 1.15, 1])
+    figure, (before, after, bars) = new_figure(1, 3, height=2.6, width_ratios=[1.15, 1.15, 1])
     points = np.vstack([_draw_pair(before, result, np.eye(4)), _draw_pair(after, result, result.transform)])
     low, high = points.min(0) - 2.2, points.max(0) + 2.2
     for axes in (before, after):

@@ -188,7 +188,7 @@ def best_matches(
     reference, count = make_library([structure], score), 0
     ranked: list[tuple[float, Built]] = []
     failed: list[Built] = []
-    for batch in batched(build_structures(library, recipe, materials, **running), 4096):
+    for batch in batched(build_structures(library, recipe, materials, named=True, **running), 4096):
         count += len(batch)
         packed = make_library((item.structure for item in batch), score)
         scores = score_matrix(reference, packed, method=method, **running)[0].tolist()

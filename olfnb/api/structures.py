@@ -6,15 +6,19 @@
 __all__ = ['Built', 'build_structures', 'Listed', 'listed', 'pack_structures', 'line_table', 'describe_failures', 'build_one']
 
 # %% ../../nbs/methods/api/structures.ipynb #ac93e3ab
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from rdkit import Chem
+
 from ..alignment.structures import Library, Recipe, Structure, make_library
 from .inputs import Resolver, Row, open_molecules, read_molecule, with_other_columns
+from ..chem.molecules import MAX_HEAVY_ATOMS, Molecule
 from ..core.blocks import batched, map_blocks
 from ..core.cache import fingerprint
 from ..core.errors import MoleculeError
@@ -28,9 +32,39 @@ class Built(NamedTuple):
     structure: Structure | str
 
 
-def _build_block(resolver: Resolver, recipe: Recipe, entries: list[Entry]) -> list[Built]:
+_UNUSUAL = Chem.MolFromSmarts("[!+0,!#1&!#6&!#7&!#8&!#9&!#15&!#16&!#17&!#35&!#53]")
+
+
+def _is_ready(mol: Any) -> bool:
+    """Whether this is a sanitized, neutral, single 3D molecule, which standardizing would leave as it is."""
+    if not (
+        isinstance(mol, Chem.Mol) and mol.GetNumConformers() and 0 < mol.GetNumHeavyAtoms() <= MAX_HEAVY_ATOMS
+    ):
+        return False
+    points = mol.GetConformer().GetPositions()
+    return bool(
+        mol.GetConformer().Is3D()
+        and np.isfinite(points).all()
+        and np.ptp(points[:, 2]) > 0.01
+        and mol.GetAtomWithIdx(0).GetHybridization() != Chem.HybridizationType.UNSPECIFIED
+        and not mol.NeedsUpdatePropertyCache()
+        and len(Chem.GetMolFrags(mol)) == 1
+        and not mol.HasSubstructMatch(_UNUSUAL)
+    )
+
+
+def _unnamed_row(resolver: Resolver, entry: Entry) -> Row:
+    """As `resolver.row`, but a ready molecule gets no SMILES, which would cost more than all the rest."""
+    if not _is_ready(entry.structure):
+        return resolver.row(entry)
+    return Row(
+        entry.name, entry.name, Molecule(entry.name, entry.name, "", mol=entry.structure), "", entry.other
+    )
+
+
+def _build_block(look_up: Callable[[Entry], Row], recipe: Recipe, entries: list[Entry]) -> list[Built]:
     built = []
-    for row in map(resolver.row, entries):
+    for row in map(look_up, entries):
         if row.molecule is None:
             built.append(Built(row, row.error))
         else:  # the structure carries the coordinates from here on
@@ -41,21 +75,28 @@ def _build_block(resolver: Resolver, recipe: Recipe, entries: list[Entry]) -> li
 
 
 def build_structures(
-    source: Any, recipe: Recipe, materials: Any = None, *, store: Path | None = None, **running: Any
+    source: Any,
+    recipe: Recipe,
+    materials: Any = None,
+    *,
+    named: bool = False,
+    store: Path | None = None,
+    **running: Any,
 ) -> Iterator[Built]:
     """A `Built` for each input, streamed in order. Finished blocks are kept in the folder `store`.
 
-    `running` goes to `map_blocks`: `n_jobs` and `executor`.
+    `named` asks for the SMILES of RDKit molecules too. `running` goes to `map_blocks`: `n_jobs` and `executor`.
     """
     opened, resolver = open_molecules(source), Resolver(materials)
     total, entries = opened.total, iter(opened)
     head = list(islice(entries, None if store else 1))
-    posed = head and hasattr(head[0].structure, "GetNumConformers") and head[0].structure.GetNumConformers()
+    posed = head and isinstance(head[0].structure, Chem.Mol) and head[0].structure.GetNumConformers()
+    look_up = resolver.row if named else partial(_unnamed_row, resolver)
     size = 4096 if posed and recipe.charges != "xtb" else max(1, 48 // recipe.n_conformers)
     if store:
-        store /= fingerprint((head, resolver, recipe), "olfnb.api.structures")
+        store /= fingerprint((head, resolver, recipe, named), "olfnb.api.structures")
     blocks = map_blocks(
-        partial(_build_block, resolver, recipe), batched(chain(head, entries), size),
+        partial(_build_block, look_up, recipe), batched(chain(head, entries), size),
         processes=True, store=store, total=total and -(-total // size), label="Making 3D structures", **running,
     )  # fmt: skip
     return chain.from_iterable(blocks)

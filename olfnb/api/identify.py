@@ -25,8 +25,9 @@ from ..files.dilutions import split_dilution
 from ..files.entries import Entry
 from ..files.lines import MolBlock
 from ..files.materials import read_materials
-from ..files.sheets import UNIDENTIFIED, Item, Sheet
+from ..files.sheets import Item, Sheet
 from ..files.tables import blaming
+from ..files.weighing import UNIDENTIFIED
 from ..mixtures.formula import Part
 
 # %% ../../nbs/methods/api/identify.ipynb #927703c4
@@ -173,6 +174,7 @@ class Resolver:
             yield Part(label, role, amount)
         else:
             molecule = _standard(entry)
+            molecule = replace(molecule, name=split_dilution(molecule.name)[0])
             label = label or molecule.label
             yield Part(label, molecule, amount)
         if amount < item.amount:

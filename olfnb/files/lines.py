@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Line', 'MAX_FILE_BYTES', 'MAX_WORKBOOK_BYTES', 'MAX_LINE_CHARACTERS', 'check_size', 'text_lines', 'split_lines',
-           'smiles_lines', 'MolBlock', 'sd_lines', 'Uncomputed', 'sheet_names', 'sheet_lines']
+           'smiles_lines', 'MolBlock', 'sd_fields', 'sd_lines', 'Uncomputed', 'sheet_names', 'sheet_lines']
 
 # %% ../../nbs/methods/files/lines.ipynb #73df82d6
 import csv
@@ -55,7 +55,7 @@ def text_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
         raise OlfnbError(f"there is no encoding called {encoding!r}") from None
 
 
-_NOT_DATA = re.compile(r"```\w*\s*$|\"?sep=.\"?\s*$|# ?[^\s,;|][^,;|\t]*$|#\s*$")
+_NOT_DATA = re.compile(r"```\w*\s*$|\"?sep=.\"?\s*$|# [^,;|\t\"]*$|#\s*$")
 
 
 def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[Line]:
@@ -129,11 +129,14 @@ def _record_cells(record: list[str], fields: Iterable[str]) -> list[Any]:
     ]
 
 
-def sd_lines(path: Path, encoding: str | None = None) -> Iterator[Line]:
-    """An SD file as a heading line, numbered 0, and a line for each record."""
+def sd_fields(path: Path, encoding: str | None = None) -> list[str]:
+    """The names of all fields in an SD file."""
     matches = (_FIELD.match(line) for line in text_lines(path, encoding) if line[0] == ">")
-    fields = dict.fromkeys(match[1] for match in matches if match)
-    yield 0, ["structure", "title", *fields]
+    return list(dict.fromkeys(match[1] for match in matches if match))
+
+
+def sd_lines(path: Path, fields: list[str], encoding: str | None = None) -> Iterator[Line]:
+    """A line for each record: its structure, its title and its `fields`."""
     for number, record in enumerate(_records(text_lines(path, encoding)), 1):
         yield number, _record_cells(record, fields)
 

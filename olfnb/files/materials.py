@@ -12,10 +12,12 @@ from dataclasses import replace
 from typing import Any
 
 from ..core.errors import OlfnbError
+from .amounts import with_decimal_mark
 from .columns import find_columns, list_columns, plain_words
 from .entries import Entry, as_entry, to_entry
+from .layout import Layout
 from .numbers import UNITS, cell_text
-from .sheets import Item, Sheet, read_sheet, table_sheet, with_decimal_mark
+from .sheets import Item, Sheet, read_sheet, table_sheet
 from .tables import Record, Source, Table, as_source, blaming, is_file, open_table
 
 # %% ../../nbs/methods/files/materials.ipynb #17e72433
@@ -90,9 +92,8 @@ def _definition(table: Table, records: list[Record], identity: dict[str, int]) -
     amounts = find_columns(table.columns, "amount") + find_columns(table.columns, "concentration")
     if len(records) > 1 and to_entry(table, identity, records[0]).label.startswith(table.word):
         records = records[1:]  # the material stands on a line of its own, above its components
-    if any(cell_text(record.cells[column]) for record in records for column in amounts) and (
-        "name" in identity or len(records) > 1
-    ):
+    weighed = any(cell_text(record.cells[column]) for record in records for column in amounts)
+    if weighed and ("name" in identity or len(records) > 1):
         return table_sheet(table, records, identity)
     if len({tuple(cell_text(record.cells[i]) for i in identity.values()) for record in records}) > 1:
         raise OlfnbError(
@@ -100,7 +101,9 @@ def _definition(table: Table, records: list[Record], identity: dict[str, int]) -
         )
     # One molecule, perhaps as a solution: a formula of one row.
     alone = replace(
-        table, columns=[*table.columns, "own amount"], source=replace(table.source, amount="own amount")
+        table,
+        layout=Layout([*table.columns, "own amount"]),
+        source=replace(table.source, amount="own amount"),
     )
     return table_sheet(alone, [records[0]._replace(cells=[*records[0].cells, 1])], identity)
 

@@ -25,6 +25,7 @@ from olfnb.chem.names import Entry, NameTable, bundled_names
 from olfnb.chem.spelling import name_key
 from olfnb.core.errors import MoleculeError, OlfnbError
 from olfnb.data.names import fetched_names
+from olfnb.data.tables import CORRECTIONS
 
 ENTRIES = bundled_names().entries
 
@@ -314,6 +315,11 @@ def test_fetched_names_resolve_and_name_their_source():
     assert resolve("80-54-6").smiles == canonical("CC(C=O)Cc1ccc(cc1)C(C)(C)C")  # GoodScents has an isomer
 
 
+def test_known_mistakes_of_the_data_sets_never_reach_a_user():
+    for number, (_, smiles) in CORRECTIONS.items():
+        assert flat(offline(number).smiles) == flat(smiles)
+
+
 # Entries for which a data set gives another structure, and why ours stands.
 SETTLED = {
     **dict.fromkeys(
@@ -324,6 +330,10 @@ SETTLED = {
         "a mixture of isomers; theirs is a minor one, or several",
     ),
     "1,4-dimethoxybenzene": "theirs is dimethyl ether plus hydroquinone",
+    **dict.fromkeys(
+        ["2-methyl-3-(methylthio)pyrazine", "linalyl isovalerate", "methyl 3-hexenoate"],
+        "GoodScents' structure contradicts its own name and CAS number",
+    ),
     "2,6-nonadienal": "theirs is ethyl acrylate",
     "3,5,5-trimethylhexyl acetate": "the trade's isononyl is 3,5,5-trimethylhexyl",
     "4-ethylguaiacol": "theirs is the 5-ethyl isomer",

@@ -106,7 +106,7 @@ def _features(structure: str) -> NDArray[np.float32]:
     counts = np.concatenate([atom_kinds(mol).sum(axis=0), group_counts(mol)])
     roots = [2.5 * np.sign(properties) * np.sqrt(np.abs(properties)), np.sqrt(counts)]
     fragments = np.log1p(_MORGAN.GetCountFingerprintAsNumPy(mol))
-    return np.nan_to_num(np.concatenate([properties, counts / 2, *roots, fragments])).astype(np.float32)
+    return np.asarray(np.nan_to_num(np.concatenate([properties, counts / 2, *roots, fragments])), np.float32)
 
 
 FEATURE_NAMES = (
@@ -135,7 +135,7 @@ def summary_features(log_pressure: Floats, log_dilution: Floats) -> Floats:
 
 def ceiling_from_logit(logit: Floats) -> Floats:
     """A ceiling between `LOWEST_CEILING` and 100."""
-    return LOWEST_CEILING + (100 - LOWEST_CEILING) / (1 + np.exp(-logit))
+    return np.asarray(LOWEST_CEILING + (100 - LOWEST_CEILING) / (1 + np.exp(-logit)))
 
 
 def linear(features: Floats, coefficients: Floats) -> Floats:

@@ -56,7 +56,7 @@ _COUNTS = np.arange(2 * len(COUNT_NAMES))  # columns: counts and their roots
 _ROOTS_AND_FRAGMENTS = np.arange(len(COUNT_NAMES), len(FEATURE_NAMES))
 
 
-def _spread(coefficients: Floats, intercept: float, columns: ArrayLike, width: int) -> Floats:
+def _spread(coefficients: ArrayLike, intercept: ArrayLike, columns: ArrayLike, width: int) -> Floats:
     """Coefficients of some columns as those of all `width`, and then the intercept."""
     full = np.zeros(width + 1)
     full[np.asarray(columns)], full[-1] = coefficients, intercept
@@ -117,6 +117,7 @@ def _observations(evidence: Evidence, log_pressure: pd.Series) -> pd.DataFrame:
 
 # %% ../../nbs/methods/mixtures/intensity_fit.ipynb #e3f285b8
 _PENALTY, _POTENCY_WEIGHT = 60, 20
+_SHARED_ERROR, _OWN_ERROR = 0.5, 2
 _USUAL_FLOOR, _FLOOR_PENALTY, _SHIFT_PENALTY = 10, 0.5, 1
 
 
@@ -147,6 +148,7 @@ class _Loss:
         self.free = np.array([study != _IDEAL for study in self.studies])
         self.study = pd.Index(self.studies).get_indexer(seen["study"])
         self.rows, self.estimated = (summary.index.get_indexer(t.index) for t in (seen, estimates))
+        self.series = np.unique(self.rows * len(self.studies) + self.study, return_inverse=True)[1]
         self.log_x, self.rating = np.log10(seen["fraction"].to_numpy(float)), seen["rating"].to_numpy(float)
         self.weight, self.estimates = seen["weight"].to_numpy(float), estimates.to_numpy(float)
         sizes = [
@@ -179,12 +181,16 @@ class _Loss:
         rating = line_rating(ceiling * filled, floor[self.study])
         error, miss = (rating - self.rating) / 10, potency[self.estimated] - self.estimates - offset
         odd_floor = (floor - _USUAL_FLOOR) * self.free
-        loss = self.weight @ error**2 + _POTENCY_WEIGHT * miss @ miss
+        shared = (np.bincount(self.series, self.weight * error) / np.bincount(self.series, self.weight))[
+            self.series
+        ]
+        by_error = self.weight * (_SHARED_ERROR * shared + _OWN_ERROR * (error - shared))
+        loss = by_error @ error + _POTENCY_WEIGHT * miss @ miss
         loss += self.potency.penalty @ a**2 + self.ceiling.penalty @ b**2
         loss += _SHIFT_PENALTY * shift @ shift + _FLOOR_PENALTY * odd_floor @ odd_floor
 
         # The chain rule, from the ratings back to each parameter.
-        by_rating = self.weight * error / 10
+        by_rating = by_error / 10
         by_log_intensity = by_rating * (100 - rating) / _SATURATION * ceiling * filled
         by_log_drive = by_log_intensity * (1 - filled)
         by_dose = by_log_drive * np.log(10) * exponent

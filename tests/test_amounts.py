@@ -1,0 +1,147 @@
+"""From amounts to intensities and weights."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from olfnb.api.resolve import resolve
+from olfnb.chem.molecules import flat
+from olfnb.chem.names import bundled_names
+from olfnb.core.errors import OlfnbError
+from olfnb.core.store import load_scores
+from olfnb.data.intensity import load_goodscents_dilutions, load_ma, load_mayhew, load_wakayama
+from olfnb.mixtures.intensity import intensity_features, mixture_weights, predict_curves
+from olfnb.mixtures.intensity_fit import fit_intensity
+from olfnb.study.refit_intensity import curves_when_unseen, gather_evidence, hit_rate, ma_dominance
+
+
+def curves_of(*names):
+    return predict_curves([resolve(name).smiles for name in names])
+
+
+PALETTE = curves_of("linalool", "skatole", "geraniol", "nerol", "Hedione", "furfuryl mercaptan")
+amounts = st.lists(st.floats(1e-6, 1e3), min_size=6, max_size=6).map(np.array)
+
+
+@given(amounts, st.floats(1e-6, 1e6))
+def test_the_unit_does_not_matter(grams, factor):
+    assert np.allclose(PALETTE.weights(grams), PALETTE.weights(grams * factor))
+    assert np.isclose(PALETTE.weights(grams).sum(), 1)
+
+
+@given(amounts)
+def test_weights_turn_back_into_amounts(grams):
+    assert np.allclose(PALETTE.fractions(PALETTE.weights(grams)), grams / grams.sum(), rtol=1e-9, atol=0)
+
+
+@given(amounts)
+def test_weights_are_shares_of_the_intensities_in_the_mixture(grams):
+    fractions = grams / grams.sum()
+    mixed = PALETTE.mixed(fractions)
+    assert np.allclose(mixed / mixed.sum(), PALETTE.weights(grams))
+    assert (mixed <= PALETTE.alone(fractions)).all()
+
+
+def test_a_weight_rises_smoothly_from_absence():
+    skatole = np.concatenate([[0], np.logspace(-12, 2, 141)])
+    weights = curves_of("linalool", "skatole").weights(np.column_stack([np.full(142, 100), skatole]))[:, 1]
+    assert weights[0] == 0
+    assert weights[1] < 1e-5
+    assert (np.diff(weights) > 0).all()
+    assert np.diff(weights).max() < 0.04
+
+
+def test_ten_percent_of_skatole_is_not_a_trace():
+    base = curves_of("linalool", "phenethyl alcohol", "Hedione", "skatole")
+    trace, heavy = base.weights([[30, 30, 40, 0.01], [27, 27, 36, 10]])[:, 3]
+    assert trace < 0.1
+    assert heavy > 0.6
+
+
+@pytest.mark.parametrize(
+    "material", ["furfuryl mercaptan", "2-isobutyl-3-methoxypyrazine", "beta-damascenone"]
+)
+def test_potent_materials_count_at_a_thousandth(material):
+    assert curves_of("linalool", material).weights([999, 1])[1] > 0.15
+
+
+def test_potency_carries_over_to_molecules_in_no_table():
+    thiol, alcohol, pyrazine, benzene = predict_curves(
+        ["CCC(C)CC(S)CC", "CCC(C)CC(O)CC", "CCCCCc1nccnc1OC", "CCCCCc1ccccc1OC"]
+    ).potency
+    assert thiol > alcohol + 1.5
+    assert pyrazine > benzene + 1
+
+
+@pytest.mark.parametrize("solvent", ["DPG", "triethyl citrate", "IPM", "DEP", "triacetin", "MCT"])
+def test_solvents_hardly_count_even_if_they_are_passed_in(solvent):
+    assert curves_of("linalool", solvent).weights([1, 1])[1] < 0.1
+
+
+def test_stereoisomers_weigh_what_their_sum_does():
+    split = curves_of("d-limonene", "l-limonene", "vanillin").weights([2, 8, 1])
+    whole = curves_of("limonene", "vanillin").weights([10, 1])
+    assert np.allclose([split[0] + split[1], split[2]], whole)
+
+
+def test_a_curve_depends_on_the_molecule_alone():
+    alone, batch = predict_curves(["CCCCCC=O"]), predict_curves(["S", "O=CCCCCC"])[[1]]
+    assert np.allclose(alone.potency, batch.potency, rtol=1e-12)
+
+
+def test_every_molecule_gets_a_finite_curve():
+    odd = ["S", "N", "C[Se]C", "C" * 200, "OCC1OC(O)C(O)C(O)C1O", "[He]"]
+    curves = predict_curves([*odd, *(entry.smiles for entry in bundled_names().entries[::10])])
+    assert np.isfinite(curves.alone(1)).all()
+    assert (curves.alone(1)[3:5] < 1).all()  # wax and sugar
+
+
+def test_a_plain_list_has_equal_weights():
+    assert mixture_weights(["CCO", "CCS"], None).tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize("bad", [[1, -1], [1, np.nan], [1, np.inf], [1, 2, 3]])
+def test_bad_amounts_are_refused(bad):
+    with pytest.raises(OlfnbError, match="amounts"):
+        mixture_weights(["CCO", "CCS"], bad)
+
+
+def test_predicting_needs_no_heavy_import():
+    code = (
+        "import sys; from olfnb.mixtures.intensity import predict_curves; predict_curves(['CCO']);"
+        "assert not {'scipy', 'sklearn', 'pandas'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.data
+@pytest.mark.parametrize("load", [load_wakayama, load_mayhew, load_goodscents_dilutions, load_ma])
+def test_loaders_account_for_every_row(load):
+    loaded = load()
+    kept = len(loaded.pairs if load is load_ma else loaded.values)
+    assert kept + loaded.ledger["action"].isin(["dropped", "merged"]).sum() == loaded.rows_read
+
+
+@pytest.mark.data
+def test_a_held_out_molecule_cannot_reach_the_fit():
+    nerol = resolve("nerol").smiles
+    assert flat(resolve("geraniol").smiles) not in gather_evidence().without([flat(nerol)]).structures()
+    assert abs(curves_when_unseen([nerol])[0].potency[0] - predict_curves([nerol]).potency[0]) > 1e-3
+
+
+@pytest.mark.data
+def test_refitting_gives_the_bundled_weights():
+    structures = list(PALETTE.structures)
+    refitted = fit_intensity(gather_evidence()).model.curves(structures, intensity_features(structures))
+    assert np.allclose(refitted.potency, PALETTE.potency, atol=0.01)
+
+
+@pytest.mark.data
+def test_the_stored_scores_still_hold():
+    stored, pairs = load_scores("intensity_scores.json")["tests"]["ma"], ma_dominance()
+    assert np.corrcoef(pairs["ours"], pairs["lead"])[0, 1] == pytest.approx(stored["r"]["ours"][0], abs=0.005)
+    assert hit_rate(pairs["ours"], pairs["lead"]) == pytest.approx(stored["hits"]["ours"][0], abs=0.011)

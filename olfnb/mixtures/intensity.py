@@ -48,19 +48,15 @@ class Curves:
         parts = self.structures, self.log_pressure, self.potency, self.ceiling
         return Curves(parts[0][rows], parts[1][rows], parts[2][rows], parts[3][rows], self.exponent)
 
-    def _pooled_power(self, values: ArrayLike, power: float) -> Floats:
-        """`values ** power`, with stereoisomers summed first and the result shared out among them."""
+    def _pool(self, values: ArrayLike) -> tuple[Floats, Floats]:
+        """For each material, the sum over its stereoisomers, and its own part of that sum."""
         x = np.asarray(values, float)
         if x.shape[-1:] != self.potency.shape or not (np.isfinite(x) & (x >= 0)).all():
             raise OlfnbError(f"expected {len(self.potency)} amounts, each a number that is not negative")
         pooled = x
         if len(set(self.structures)) < len(self.structures):
             pooled = x @ (self.structures[:, None] == self.structures)
-        result: Floats = x / np.where(pooled > 0, pooled, 1) * pooled**power
-        return result
-
-    def _drive(self, fractions: ArrayLike) -> Floats:
-        return 100 * 10 ** (self.exponent * self.potency) * self._pooled_power(fractions, self.exponent)
+        return pooled, x / np.where(pooled > 0, pooled, 1)
 
     def alone(self, fractions: ArrayLike) -> Floats:
         """The intensity of each material on its own, at this mass fraction in an odorless solvent."""
@@ -69,16 +65,34 @@ class Curves:
 
     def mixed(self, fractions: ArrayLike) -> Floats:
         """The intensity of each material in their mixture. The sum is the mixture's intensity."""
-        drive = self._drive(fractions)
-        return np.asarray(drive / (1 + (drive / self.ceiling).sum(axis=-1, keepdims=True)))
+        pooled, part = self._pool(fractions)
+        squares = part * self.alone(pooled) ** 2
+        return np.asarray(_shares(squares) * np.sqrt(squares.sum(axis=-1, keepdims=True)))
 
     def weights(self, amounts: ArrayLike) -> Floats:
-        """Each material's share of the mixture's intensity, for amounts by mass in any one unit."""
-        return _shares(self._drive(amounts))
+        """Each material's share of the concentrate's intensity, for amounts by mass in any one unit."""
+        pooled, part = self._pool(amounts)
+        total = (part * pooled).sum(axis=-1, keepdims=True)
+        return _shares(part * self.alone(pooled / np.where(total > 0, total, 1)) ** 2)
 
     def fractions(self, weights: ArrayLike) -> Floats:
-        """The mass fractions, summing to 1, that give these weights: the inverse of `weights`."""
-        return _shares(self._pooled_power(weights, 1 / self.exponent) / 10**self.potency)
+        """The mass fractions, summing to 1, that give these weights: the inverse of `weights`.
+
+        Weights fix the intensities up to a factor. The mass needed grows with that factor, without bound as
+        the first material nears its ceiling, so bisection finds the one factor at which it is 1.
+        """
+        pooled, part = self._pool(weights)
+        filled = np.sqrt(pooled) / self.ceiling
+        filled /= np.maximum(filled.max(axis=-1, keepdims=True), 1e-300)
+
+        def needed(factor: Floats) -> Floats:
+            drive = self.ceiling * factor * filled / (1 - factor * filled)
+            return np.asarray(part * (drive / 100) ** (1 / self.exponent) / 10**self.potency)
+
+        factor = np.zeros((*filled.shape[:-1], 1))
+        for step in 0.5 ** np.arange(1, 50):
+            factor += step * (needed(factor + step).sum(axis=-1, keepdims=True) <= 1)
+        return _shares(needed(factor))
 
 # %% ../../nbs/methods/mixtures/intensity.ipynb #8ddd1cdb
 _PROPERTIES = {  # how to compute each, and its typical spread among odorants
@@ -172,8 +186,14 @@ class IntensityModel:
 def bundled_intensity_model() -> IntensityModel:
     """The model that ships with the package."""
     arrays, meta = load_arrays(asset("intensity.npz"), kind="intensity model")
-    if tuple(meta["features"]) != FEATURE_NAMES:
+    if not set(meta["features"]) <= set(FEATURE_NAMES):
         raise OlfnbError("intensity.npz was fitted on other descriptors: run `make models STAGES=intensity`")
+    for name in ("pressure", "dilution", "potency"):  # matched by name: a descriptor added since counts 0
+        summary, slopes, intercept = np.split(arrays[name], [-1 - len(meta["features"]), -1])
+        known = dict(zip(meta["features"], slopes, strict=True))
+        arrays[name] = np.concatenate(
+            [summary, [known.get(feature, 0) for feature in FEATURE_NAMES], intercept]
+        )
     exponent = float(arrays.pop("exponent"))
     return IntensityModel(
         **{name: values.astype(float) for name, values in arrays.items()}, exponent=exponent

@@ -67,13 +67,19 @@ _LOCANTS = re.compile(
 )
 
 
+def _usual(widths: Iterable[int]) -> int:
+    """The commonest width; of several, the smallest that is more than one column."""
+    counts = Counter(widths)
+    return max(counts, key=lambda width: (counts[width], width > 1, -width), default=0)
+
+
 def _masked(line: str) -> str:
     """The line without locants, and without the delimiters inside quotation marks."""
     unquoted = re.sub(r'"([^"]*)"', lambda match: re.sub(r"[\t;,|]", " ", match[1]), line)
     return _LOCANTS.sub("1", unquoted).replace('"', "")
 
 
-def find_delimiter(lines: Iterable[str], named: Collection[str] = ()) -> str:
+def find_delimiter(lines: Iterable[str], named: Collection[str] = (), headed: bool = False) -> str:
     """The delimiter of a text file, or `WHOLE_LINE` for a plain list."""
     masked = list(map(_masked, islice(lines, SAMPLE)))
 
@@ -81,8 +87,14 @@ def find_delimiter(lines: Iterable[str], named: Collection[str] = ()) -> str:
         sample = sample_lines(split_lines(masked, delimiter))
         if (first := find_headings(sample, named)) is not None:
             return _score(sample[first][1], named)[0], len(sample[first][1])
-        split = sum(len(cells) > 1 for _, cells in sample) / max(len(sample), 1)
-        return 0, 0.5 if delimiter == WHOLE_LINE else min(split, 0.6)  # past "most", the order decides
+        widths = [len(cells) for _, cells in sample if len(cells) > 1]
+        if delimiter == WHOLE_LINE or not sample:
+            return 0, 0.5
+        if (
+            headed
+        ):  # cells may hold lists of words, but only the delimiter splits the headings as it does the rows
+            return 0, widths.count(_usual(widths)) / len(sample)
+        return 0, min(len(widths) / len(sample), 0.6)  # past "most", the order decides
 
     return max([WHOLE_LINE, "\t", ";", ",", "|"], key=merit)
 
@@ -103,12 +115,6 @@ def distinct(headings: Iterable[Any]) -> list[str]:
         name = cell_text(heading) or f"column {position}"
         names[f"{name} ({position})" if name in names else name] = None
     return list(names)
-
-
-def _usual(widths: Iterable[int]) -> int:
-    """The commonest width; of several, the smallest that is more than one column."""
-    counts = Counter(widths)
-    return max(counts, key=lambda width: (counts[width], width > 1, -width), default=0)
 
 
 def _extent(cells: Sequence[Any]) -> int:

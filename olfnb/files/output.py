@@ -60,17 +60,12 @@ def _rows(frame: Any, number: Callable[[str], Any], other: Callable[[Any], Any])
     """The rows, with `number` applied to each computed number's digits and `other` to all other values."""
     columns = []
     for _, column in frame.items():
-        values = column.tolist()
-        if column.dtype.kind == "f" and not column.hasnans:
-            columns.append([number(f"{value:.7g}") if math.isfinite(value) else None for value in values])
+        if column.dtype.kind == "f":
+            numbers = column.to_numpy(float, na_value=math.nan).tolist()
+            columns.append([number(f"{value:.7g}") if math.isfinite(value) else None for value in numbers])
         else:
-            convert = (lambda value: _plain(float(f"{value:.7g}"))) if column.dtype.kind == "f" else _plain
-            columns.append(
-                [
-                    None if missing else other(convert(value))
-                    for value, missing in zip(values, column.isna().tolist(), strict=True)
-                ]
-            )
+            cells = zip(column.tolist(), column.isna().tolist(), strict=True)
+            columns.append([None if missing else other(_plain(value)) for value, missing in cells])
     return zip(*columns, strict=True)
 
 # %% ../../nbs/methods/files/output.ipynb #cfef7ffa

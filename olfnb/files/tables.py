@@ -207,7 +207,7 @@ def _open_smiles(path: Path, source: Source) -> Table:
 
 
 def _open_text(path: Path, source: Source, headed: bool) -> Table:
-    delimiter = find_delimiter(text_lines(path, source.encoding), source.named)
+    delimiter = find_delimiter(text_lines(path, source.encoding), source.named, headed)
 
     def lines() -> Iterator[Line]:
         return split_lines(text_lines(path, source.encoding), delimiter)

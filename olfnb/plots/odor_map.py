@@ -19,15 +19,16 @@ from .style import BLUE, GRAY, INK, ORANGE, PAGE_WIDTH, new_figure, styled
 
 # %% ../../nbs/methods/plots/odor_map.ipynb #0dc7d6a9
 _AXES = ["dim_1", "dim_2"]
+_HEIGHT = 5.0  # inches
 _MOST_NAMES, _FEWEST_WORDS = 30, 24
 
 
-def _view(dots: Any, words: Any) -> Any:
-    """The corners of a box around the dots and the words nearest to them."""
+def _view(dots: Any, words: Any, shape: tuple[float, float]) -> Any:
+    """The corners of a box around the dots and the words nearest to them, with the proportions of `shape`."""
     gaps = np.linalg.norm(words - dots.mean(0), axis=1)
     seen = np.vstack([dots, words[np.argsort(gaps)[:_FEWEST_WORDS]]])
-    margin = 0.1 * np.ptp(seen, axis=0)
-    return seen.min(0) - margin, seen.max(0) + margin
+    middle, reach = (seen.min(0) + seen.max(0)) / 2, 0.6 * max(np.ptp(seen, axis=0) / shape) * np.array(shape)
+    return middle - reach, middle + reach
 
 
 @styled
@@ -35,7 +36,7 @@ def plot_odor_map(groups: Mapping[str, Any], width: float = PAGE_WIDTH) -> Figur
     """One or two groups of molecules, each a DataFrame of name, dim_1, dim_2 and, for a dot's area, weight."""
     frames = [frame.dropna(subset=_AXES) for frame in groups.values()]
     words = {word: point[:2] for word, point in word_positions().items()}
-    figure, axes = new_figure(width=width, height=4.8)
+    figure, axes = new_figure(width=width, height=_HEIGHT)
     looks: list[dict[str, Any]] = [
         {"color": BLUE, "alpha": 0.65, "linewidths": 0},
         {"facecolors": "none", "edgecolors": ORANGE, "linewidths": 1.6},
@@ -43,12 +44,14 @@ def plot_odor_map(groups: Mapping[str, Any], width: float = PAGE_WIDTH) -> Figur
     names = []
     for frame, look in zip(frames, looks[: len(frames)], strict=True):
         weights = frame["weight"].to_numpy() if "weight" in frame else np.zeros(len(frame))
-        area = np.clip(8000 / max(len(frame), 1), 3, 30) + 900 * weights * (width / PAGE_WIDTH)
+        area = np.clip(8000 / max(len(frame), 1), 3, 30) + 500 * weights * (width / PAGE_WIDTH)
         axes.scatter(*frame[_AXES].to_numpy().T, s=area, **look)
         if "weight" in frame or len(frame) <= _MOST_NAMES:
             names += zip(weights, frame[["name", *_AXES]].itertuples(index=False, name=None), strict=True)
     low, high = _view(
-        np.vstack([frame[_AXES].to_numpy() for frame in frames]), np.array(list(words.values()))
+        np.vstack([frame[_AXES].to_numpy() for frame in frames]),
+        np.array(list(words.values())),
+        (width - 0.7, _HEIGHT - 0.6),
     )
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel="dimension 1", ylabel="dimension 2")
     axes.locator_params(nbins=5)

@@ -4,12 +4,15 @@
 
 # %% auto #0
 __all__ = ['File', 'MAX_PAGE_ROWS', 'check_page_rows', 'write_predictions_page', 'write_alignment_page', 'write_matches_page',
-           'write_matrix_page', 'write_space_page']
+           'write_matrix_page', 'write_space_page', 'write_formula_page', 'write_comparison_page',
+           'write_metamers_page']
 
 # %% ../../nbs/methods/report/pages.ipynb #6fce0469
 import os
+import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +20,7 @@ import pandas as pd
 from rdkit import Chem
 
 from ..core.errors import OlfnbError
+from ..mixtures.metric import COVERAGE, PANEL
 from ..plots.matrix import plot_matrix
 from ..plots.odor_map import plot_odor_map
 from .page import picture, write_page
@@ -155,4 +159,81 @@ def write_space_page(path: File, result: Any, name: str = "") -> None:
     write_page(
         path, "space", name or "Your odor words", result.notes,
         summary=result.summary, image=picture(result.plot, resizable=True), ends=_ends(result.words), table=table, count=len(result.table),
+    )  # fmt: skip
+
+# %% ../../nbs/methods/report/pages.ipynb #d99b4b4c
+def _full_bar(*sides: Any) -> float:
+    """The level that fills a bar."""
+    return float(max(1, *(side.profile["level"].max() for side in sides)))
+
+
+def _common(mixtures: Sequence[Any]) -> list[str]:
+    """The materials that several mixtures all have, in the same amount."""
+    first, *others = [
+        mixture if isinstance(mixture, dict) else dict.fromkeys(mixture, 1) for mixture in mixtures
+    ]
+    return [
+        name
+        for name, amount in first.items()
+        if others and all(other.get(name) == amount for other in others)
+    ]
+
+
+def _components(sides: dict[str, Any]) -> dict[str, Any]:
+    """The map and the drawings of the odorants of one or two formulas."""
+    frames = {name: side.components for name, side in sides.items()}
+    marked = [frame.assign(key=key) for frame, key in zip(frames.values(), ("", "second"), strict=False)]
+    both = pd.concat(marked).sort_values("weight", ascending=False, kind="stable")
+    tiles = [
+        {**rows.iloc[0], "sides": sorted(rows["key"]) if len(sides) > 1 else []}
+        for _, rows in islice(both.groupby("smiles", sort=False), _MOST_DRAWINGS)
+    ]
+    image = picture(partial(plot_odor_map, frames), resizable=True)
+    return {
+        "tiles": tiles,
+        "count": both["smiles"].nunique(),
+        "map": image,
+        "full": _full_bar(*sides.values()),
+    }
+
+
+def write_formula_page(path: File, result: Any) -> None:
+    """The page for a whole formula's odor."""
+    write_page(
+        path,
+        "formula",
+        result.name or "Your formula",
+        result.notes,
+        result=result,
+        **_components({"": result}),
+    )
+
+
+def write_comparison_page(path: File, result: Any) -> None:
+    """The page for `compare`'s result."""
+    a, b = result.a.name, result.b.name
+    names = (a, b) if a and b and a != b else result.names
+    notes = [
+        re.sub(r"^[ab](?=: | is )", lambda side: names["ab".index(side[0])], note) for note in result.notes
+    ]
+    write_page(
+        path, "comparison", " and ".join(names) if a or b else "Mixtures a and b", notes,
+        result=result, names=names, panel=PANEL, coverage=COVERAGE, differences=result.differences.head(10).query("materials != ''"),
+        **_components(dict(zip(names, (result.a, result.b), strict=True))),
+    )  # fmt: skip
+
+
+def write_metamers_page(path: File, result: Any) -> None:
+    """The page for `find_metamers`' candidates."""
+    candidates = pd.DataFrame(result).to_dict("records")
+    new = {
+        smiles: name
+        for row in candidates
+        for name, smiles in zip(row["mixture"], row["smiles"], strict=True)
+        if name in row["added"]
+    }
+    write_page(
+        path, "metamers", f"Mixtures like {result.target.name or 'the target'}", result.notes,
+        candidates=candidates, target=result.target, tiles=list(new.items())[:_MOST_DRAWINGS],
+        common=_common(list(result["mixture"])), full=_full_bar(result.target),
     )  # fmt: skip

@@ -6,6 +6,7 @@
 __all__ = ['Features', 'featurize']
 
 # %% ../../nbs/methods/percepts/features.ipynb #35a6404b
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from rdkit import Chem, rdBase
 from scipy import sparse
 
 from ..chem.descriptors import FAMILIES, FAMILY_SIZE, Description, describe
+from ..chem.molecules import MAX_HEAVY_ATOMS, flat, to_mol
 from ..core.errors import MoleculeError, OlfnbError
 
 # %% ../../nbs/methods/percepts/features.ipynb #df630704
@@ -63,13 +65,18 @@ class Features:
         return folded
 
 # %% ../../nbs/methods/percepts/features.ipynb #a4e12c63
+_ISOTOPE = re.compile(r"\[\d")
+
+
 def _parse(item: Any) -> Chem.Mol:
     text = Chem.MolToSmiles(item) if isinstance(item, Chem.Mol) else item
-    options = Chem.SmilesParserParams()
-    options.parseName = False  # or "CO 10%" would be methanol
-    mol = Chem.MolFromSmiles(text.strip(), options) if isinstance(text, str) else None
-    if mol is None or not mol.GetNumAtoms() or "*" in text:
+    if not isinstance(text, str) or "*" in text:
         raise MoleculeError(f"{text!r} is not the SMILES of a molecule")
+    mol = to_mol(flat(text) if _ISOTOPE.search(text) else text)
+    if mol.GetNumAtoms() > MAX_HEAVY_ATOMS:
+        raise MoleculeError(
+            f"a structure has {mol.GetNumAtoms()} heavy atoms; the limit is {MAX_HEAVY_ATOMS}"
+        )
     return Chem.RemoveAllHs(mol) if 0 < mol.GetNumHeavyAtoms() < mol.GetNumAtoms() else mol
 
 

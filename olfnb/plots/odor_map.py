@@ -71,7 +71,7 @@ def plot_odor_map(groups: Mapping[str, Any], width: float = PAGE_WIDTH) -> Figur
     ]
     labels = [(str(name), x, y, {"color": INK, "size": 8}) for name, x, y in heaviest]
     inside = [
-        (word, *point, {"color": GRAY, "size": 8.5, "style": "italic"})
+        (f" {word} ", *point, {"color": GRAY, "size": 8.5, "style": "italic"})
         for word, point in words.items()
         if (low < point).all() and (point < high).all()
     ]

@@ -42,6 +42,10 @@ def _used(table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[:, (table.notna() & table.ne("")).any()]
 
 
+def _labels(table: pd.DataFrame) -> pd.Series:
+    return table["name"].where(table["name"] != "", table["input"])
+
+
 def _failed(table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[table["status"] == "error", ["input", "note"]].rename(columns={"note": "reason"})
 
@@ -50,12 +54,7 @@ def _card(row: pd.Series, chances: Sequence[str]) -> dict[str, Any]:
     likeliest = row[list(chances)].astype(float).nlargest(5)
     words = [(str(column)[2:].replace("_", " "), chance) for column, chance in likeliest.items()]
     ratings = {percept: float(row[f"rating_{percept}"]) for percept in ("intensity", "pleasantness")}
-    return {
-        **row[["smiles", "top", "in_domain", "note"]],
-        **ratings,
-        "label": row["name"] or row["input"],
-        "words": words,
-    }
+    return {**row[["label", "alias", "smiles", "top", "in_domain", "note"]], **ratings, "words": words}
 
 
 def write_predictions_page(path: File, predictions: Any, name: str = "") -> None:
@@ -68,10 +67,14 @@ def write_predictions_page(path: File, predictions: Any, name: str = "") -> None
     good = whole[whole["status"] == "ok"]
     computed = whole.columns[: whole.columns.get_loc("dim_6") + 1]
     chances = [column for column in computed if column.startswith("p_")]
-    labels = good["name"].where(good["name"] != "", good["input"])
+    labels = _labels(good)
+    aliases = good["input"].where(
+        (good["input"].str.casefold() != labels.str.casefold()) & (good["input"] != good["smiles"]), ""
+    )
     inside = good["in_domain"].astype(bool)
     columns = {
         "molecule": labels,
+        "given as": aliases,
         "odor": good["top"],
         "intensity": good["rating_intensity"],
         "pleasantness": good["rating_pleasantness"],
@@ -83,7 +86,7 @@ def write_predictions_page(path: File, predictions: Any, name: str = "") -> None
     write_page(
         path, "predictions", name or (labels.iloc[0] if len(good) == 1 else "Your molecules"),
         count=len(good), outside=int((~inside).sum()), failed=_failed(whole), table=_used(table),
-        cards=[_card(row, chances) for _, row in good.head(_MOST_DRAWINGS).iterrows()],
+        cards=[_card(row, chances) for _, row in good[computed].assign(label=labels, alias=aliases).head(_MOST_DRAWINGS).iterrows()],
         map=picture(partial(plot_odor_map, {"": good[["dim_1", "dim_2"]].assign(name=labels)}), resizable=True) if len(good) else None,
     )  # fmt: skip
 
@@ -108,9 +111,7 @@ def write_matches_page(path: File, matches: Any) -> None:
     """The page for a query's best matches."""
     good = matches.table[matches.table["status"] == "ok"].head(MAX_PAGE_ROWS)
     best, (query, structure) = next(matches.alignments()), matches.query
-    table = good.assign(name=good["name"].where(good["name"] != "", good["input"])).drop(
-        columns=["input", "status", "smiles"]
-    )
+    table = good.assign(name=_labels(good)).drop(columns=["input", "status", "smiles"])
     write_page(
         path, "matches", f"Molecules like {query}", [f"{query}: {structure.note}"] * bool(structure.note),
         query=query, smiles=_heavy_smiles(best.mols[0]), count=matches.count, score=matches.score, image=picture(best.plot),

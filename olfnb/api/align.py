@@ -6,7 +6,6 @@
 __all__ = ['write_sdf', 'Alignment', 'align', 'Matches', 'best_matches']
 
 # %% ../../nbs/methods/api/align.ipynb #16550acc
-import base64
 import html
 import os
 from collections.abc import Iterable, Iterator
@@ -86,14 +85,13 @@ class Alignment(Overlay):
         return f"Alignment({self.names[1]!r} on {self.names[0]!r}, {self.score} similarity {self.similarity:.3f})"
 
     def _repr_html_(self) -> str:
-        from olfnb.plots.style import render
+        from olfnb.report.page import embed
 
-        picture = base64.b64encode(render(self.plot())).decode()
         title = html.escape(
             f"{self.names[1]} on {self.names[0]}: {self.score} similarity {self.similarity:.3f}"
         )
         notes = "".join(f"<p><small>{html.escape(note)}</small></p>" for note in self.notes)
-        return f'<p><b>{title}</b></p><img alt="{title}" style="max-width:100%" src="data:image/png;base64,{picture}">{notes}'
+        return f'<p><b>{title}</b></p><img alt="{title}" style="width:720px;max-width:100%" src="{embed(self.plot())}">{notes}'
 
 
 def _aligned(a: tuple[str, Structure], b: tuple[str, Structure], score: str, method: str) -> Alignment:

@@ -18,7 +18,7 @@ from ..alignment.matrix import score_matrix
 from ..alignment.structures import Library, Recipe
 from .structures import build_structures, describe_failures, pack_structures
 from ..core.errors import MoleculeError, OlfnbError
-from ..core.scaling import classical_scaling
+from ..core.scaling import Scaling, classical_scaling
 
 # %% ../../nbs/methods/api/alignment_space.ipynb #43f3712b
 class AlignmentSpace(TransformerMixin, BaseEstimator):
@@ -30,6 +30,10 @@ class AlignmentSpace(TransformerMixin, BaseEstimator):
 
     After `fit`: `embedding_` (n, n_components) and `eigenvalues_`. Dimensions beyond the last positive eigenvalue are zero.
     """
+
+    library_: Library
+    scaling_: Scaling
+    embedding_: Array
 
     def __init__(
         self,

@@ -6,7 +6,8 @@
 __all__ = ['Built', 'build_structures', 'Listed', 'listed', 'pack_structures', 'line_table', 'describe_failures', 'build_one']
 
 # %% ../../nbs/methods/api/structures.ipynb #ac93e3ab
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -18,11 +19,12 @@ from rdkit import Chem
 
 from ..alignment.structures import Library, Recipe, Structure, make_library
 from .inputs import Resolver, Row, open_molecules, read_molecule, with_other_columns
+from ..chem.charges import atomic_numbers
 from ..chem.molecules import MAX_HEAVY_ATOMS, Molecule
 from ..core.blocks import batched, map_blocks
 from ..core.cache import fingerprint
 from ..core.errors import MoleculeError
-from ..files.entries import Entry
+from ..files.entries import Entry, as_entry
 
 # %% ../../nbs/methods/api/structures.ipynb #af5e3009
 class Built(NamedTuple):
@@ -35,43 +37,66 @@ class Built(NamedTuple):
 _UNUSUAL = Chem.MolFromSmarts("[!+0,!#1&!#6&!#7&!#8&!#9&!#15&!#16&!#17&!#35&!#53]")
 
 
+def _wrong_scale(mol: Any) -> bool:
+    """Whether the first bond is too short or long for coordinates in Å, as when they are in nanometers."""
+    if not mol.GetNumBonds():
+        return False
+    bond, place = mol.GetBondWithIdx(0), mol.GetConformer().GetAtomPosition
+    return not 0.5 < place(bond.GetBeginAtomIdx()).Distance(place(bond.GetEndAtomIdx())) < 3
+
+
+def _attempt(recipe: Recipe, molecule: Molecule) -> Structure | str:
+    if molecule.mol is not None and _wrong_scale(molecule.mol):
+        return "its first bond is not between 0.5 and 3 long: 3D coordinates must be in ångströms"
+    return recipe.attempt(molecule)
+
+
 def _is_ready(mol: Any) -> bool:
     """Whether this is a sanitized, neutral, single 3D molecule, which standardizing would leave as it is."""
     if not (
         isinstance(mol, Chem.Mol) and mol.GetNumConformers() and 0 < mol.GetNumHeavyAtoms() <= MAX_HEAVY_ATOMS
     ):
         return False
-    points = mol.GetConformer().GetPositions()
+    conformer = mol.GetConformer()
+    x, y, z = conformer.GetPositions().T.tolist()
     return bool(
-        mol.GetConformer().Is3D()
-        and np.isfinite(points).all()
-        and np.ptp(points[:, 2]) > 0.01
+        conformer.Is3D()
+        and math.isfinite(sum(x + y + z))
+        and max(z) - min(z) > 0.01
         and mol.GetAtomWithIdx(0).GetHybridization() != Chem.HybridizationType.UNSPECIFIED
         and not mol.NeedsUpdatePropertyCache()
         and len(Chem.GetMolFrags(mol)) == 1
         and not mol.HasSubstructMatch(_UNUSUAL)
+        and not _wrong_scale(mol)
     )
 
 
-def _unnamed_row(resolver: Resolver, entry: Entry) -> Row:
-    """As `resolver.row`, but a ready molecule gets no SMILES, which would cost more than all the rest."""
-    if not _is_ready(entry.structure):
-        return resolver.row(entry)
-    return Row(
-        entry.name, entry.name, Molecule(entry.name, entry.name, "", mol=entry.structure), "", entry.other
-    )
+def _build_ready(entry: Entry, recipe: Recipe) -> Built:
+    """A ready molecule, without its SMILES, which would cost more than all the rest."""
+    mol, row = entry.structure, Row(entry.name, entry.name, None, "", entry.other)
+    if (recipe.score, recipe.n_conformers) != ("shape", 1):
+        return Built(row, recipe.attempt(Molecule("", "", "", mol=mol)))
+    points = (
+        mol.GetConformer().GetPositions().astype(np.float32).astype(float)[None]
+    )  # rounded as all others are
+    return Built(row, Structure(atomic_numbers(mol), points, np.zeros(points.shape[:2]), b"", ""))
 
 
-def _build_block(look_up: Callable[[Entry], Row], recipe: Recipe, entries: list[Entry]) -> list[Built]:
-    built = []
-    for row in map(look_up, entries):
-        if row.molecule is None:
-            built.append(Built(row, row.error))
-        else:  # the structure carries the coordinates from here on
-            built.append(
-                Built(replace(row, molecule=replace(row.molecule, mol=None)), recipe.attempt(row.molecule))
-            )
-    return built
+def _build(entry: Entry, resolver: Resolver, recipe: Recipe) -> Built:
+    row = resolver.row(entry)
+    if row.molecule is None:
+        return Built(row, row.error)
+    # The structure carries the coordinates from here on.
+    return Built(replace(row, molecule=replace(row.molecule, mol=None)), _attempt(recipe, row.molecule))
+
+
+def _build_block(resolver: Resolver, recipe: Recipe, named: bool, entries: list[Entry]) -> list[Built]:
+    return [
+        _build(entry, resolver, recipe)
+        if named or not _is_ready(entry.structure)
+        else _build_ready(entry, recipe)
+        for entry in entries
+    ]
 
 
 def build_structures(
@@ -85,18 +110,17 @@ def build_structures(
 ) -> Iterator[Built]:
     """A `Built` for each input, streamed in order. Finished blocks are kept in the folder `store`.
 
-    `named` asks for the SMILES of RDKit molecules too. `running` goes to `map_blocks`: `n_jobs` and `executor`.
+    Without `named`, RDKit molecules may get only what scoring needs. `running` goes to `map_blocks`: `n_jobs` and `executor`.
     """
     opened, resolver = open_molecules(source), Resolver(materials)
     total, entries = opened.total, iter(opened)
     head = list(islice(entries, None if store else 1))
     posed = head and isinstance(head[0].structure, Chem.Mol) and head[0].structure.GetNumConformers()
-    look_up = resolver.row if named else partial(_unnamed_row, resolver)
     size = 4096 if posed and recipe.charges != "xtb" else max(1, 48 // recipe.n_conformers)
     if store:
         store /= fingerprint((head, resolver, recipe, named), "olfnb.api.structures")
     blocks = map_blocks(
-        partial(_build_block, look_up, recipe), batched(chain(head, entries), size),
+        partial(_build_block, resolver, recipe, named), batched(chain(head, entries), size),
         processes=True, store=store, total=total and -(-total // size), label="Making 3D structures", **running,
     )  # fmt: skip
     return chain.from_iterable(blocks)
@@ -150,8 +174,14 @@ def describe_failures(lines: Sequence[Listed], most: int = 10) -> str:
 
 def build_one(source: Any, recipe: Recipe, materials: Any = None) -> tuple[str, Structure]:
     """The label and structure of one molecule, or a `MoleculeError` that names it."""
-    molecule = read_molecule(source, materials)
-    structure = recipe.attempt(molecule)
+    if _is_ready(source):
+        title = as_entry(source).name
+        molecule = Molecule(
+            title or Chem.MolToSmiles(Chem.RemoveHs(source, sanitize=False)), title, "", mol=source
+        )
+    else:
+        molecule = read_molecule(source, materials)
+    structure = _attempt(recipe, molecule)
     if isinstance(structure, str):
         raise MoleculeError(f"{molecule.label[:60]}: {structure}")
     return molecule.label, structure

@@ -65,7 +65,7 @@ class Scaling(NamedTuple):
 
     def place(self, squared: ArrayLike) -> Floats:
         """Coordinates (m, k) of points with these squared distances (m, n) to the fitted ones."""
-        return np.asarray(squared, float) @ self.projection + self.offset
+        return np.asarray(np.asarray(squared, float) @ self.projection + self.offset)
 
 
 def classical_scaling(squared: ArrayLike, n_components: int, weights: ArrayLike | None = None) -> Scaling:

@@ -46,7 +46,7 @@ def _shared(sets: Sets, block: Sets) -> Singles:
 
 def set_sizes(sets: Sets) -> Floats:
     """The number of words in each set."""
-    return np.diff(sets.indptr).astype(float)
+    return np.asarray(np.diff(sets.indptr), float)
 
 
 def lane_blocks(sets: Sets) -> list[Sets]:

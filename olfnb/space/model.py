@@ -87,6 +87,7 @@ class PerceptualSpace(TransformerMixin, BaseEstimator):
     words_ : the vocabulary, which names the columns of `inverse_transform`.
     word_positions_ : DataFrame of the mean position of each word's molecules, and their number.
     decay_ : the λ in use.
+    landmarks_ : the number of landmarks, or None if the space is exact.
     """
 
     def __init__(
@@ -109,7 +110,9 @@ class PerceptualSpace(TransformerMixin, BaseEstimator):
         _check_parameters(self.n_components, self.edges, self.n_landmarks, self.decay)
         table = word_table(labels)
         matrix, molecule = merge_repeats(table)
-        words = table.words or [f"x{column}" for column in range(matrix.shape[1])]
+        words = table.words or [
+            f"x{column:0{len(str(matrix.shape[1] - 1))}}" for column in range(matrix.shape[1])
+        ]
         sets, number = distinct_sets(in_vocabulary(matrix, words, _sorted(words)))
         _check_size(sets)
         n_landmarks = self.n_landmarks or (LANDMARKS if sets.shape[0] > EXACT_UP_TO else EXACT_UP_TO)
@@ -228,6 +231,7 @@ class PerceptualSpace(TransformerMixin, BaseEstimator):
         self.left_out_ = np.flatnonzero(set_of_row < 0)
         self.component_ = _rows(components(self._graph.sets), set_of_row, -1)
         self.n_connected_components_ = int(self.component_.max()) + 1
+        self.landmarks_ = len(fitted.landmarks) if len(fitted.landmarks) < len(self._counts) else None
         self.n_features_in_ = len(self.words_)
         molecules = self._votes.sum(axis=0)
         sums = pd.DataFrame(self._votes.T @ fitted.coordinates, self.words_, self.get_feature_names_out())

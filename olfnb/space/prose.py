@@ -25,7 +25,7 @@ _NOT_SAID = re.compile(
 
 
 def _tokens(text: str) -> list[str]:
-    return _TOKEN.findall(text.casefold())
+    return _TOKEN.findall(re.sub(r"n['’]t\b", " not", text.casefold()))
 
 
 def asserted(text: str) -> list[str]:

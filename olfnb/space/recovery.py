@@ -74,9 +74,9 @@ def count_errors(true: ArrayLike, recovered: ArrayLike) -> pd.DataFrame:
 
 # %% ../../nbs/methods/space/recovery.ipynb #d2d5d2a5
 def decay_ladder(known: ArrayLike) -> list[float]:
-    """Decays from 2 to 512 over the root mean square radius of the `known` points."""
+    """Decays from 1/2 to 512 over the root mean square radius of the `known` points."""
     radius = float(np.sqrt(np.var(np.asarray(known, float), axis=0).sum())) or 1.0
-    return [2.0**power / radius for power in range(1, 10)]
+    return [2.0**power / radius for power in range(-1, 10)]
 
 
 def choose_decay(

@@ -9,7 +9,7 @@ __all__ = ['NO_ODOR', 'tidy_word', 'split_words', 'WordTable', 'word_table', 'me
 # %% ../../nbs/methods/space/wordsets.ipynb #a7c3333f
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,7 +61,7 @@ def _from_cells(cells: Iterable[Any], names: Any) -> WordTable:
 def _from_numbers(labels: Any) -> WordTable:
     named = isinstance(labels, pd.DataFrame)
     try:
-        values = labels if issparse(labels) else np.asarray(labels)
+        values: Any = labels if issparse(labels) else np.asarray(labels)
         matrix = csr_array(values.astype(float) if values.dtype.kind not in "biuf" else values).astype(float)
     except (ValueError, TypeError) as error:
         raise OlfnbError(
@@ -81,6 +81,10 @@ def _from_numbers(labels: Any) -> WordTable:
             f"{place} holds {matrix.data[bad[0]]:g}, but a word table has only 0 and 1: fill gaps with 0, and threshold ratings"
         )
     return WordTable(matrix, [str(word) for word in labels.columns] if named else None, _names(labels))
+
+
+def _has_cells(row: Any) -> bool:
+    return not isinstance(row, Sized) or len(row) > 0
 
 
 def word_table(labels: Any) -> WordTable:
@@ -103,7 +107,9 @@ def word_table(labels: Any) -> WordTable:
         for row in rows
     )
     return (
-        _from_cells(rows, _names(labels)) if worded or isinstance(labels, pd.Series) else _from_numbers(rows)
+        _from_cells(rows, _names(labels))
+        if worded or isinstance(labels, pd.Series) or not any(map(_has_cells, rows))
+        else _from_numbers(rows)
     )
 
 # %% ../../nbs/methods/space/wordsets.ipynb #c33aa962
@@ -147,7 +153,7 @@ def in_vocabulary(matrix: Any, words: list[str], vocabulary: list[str]) -> Any:
     """`matrix`, whose columns are `words`, with the columns of `vocabulary` and then those of other words."""
     column = {word: number for number, word in enumerate(vocabulary)}
     target = np.array([column.setdefault(tidy_word(word), len(column)) for word in words], np.intp)
-    moved = csr_array(_merge(matrix.T, target).T)
+    moved: Any = csr_array(_merge(matrix.T, target).T)
     moved.resize((matrix.shape[0], len(column)))
     return moved
 

@@ -1,1 +1,61 @@
+"""Predict how molecules smell, and how well people tell odor mixtures apart."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+# Each public name loads its module on first use, so `import olfnb` is instant.
+_HOMES = {
+    "AlignmentSpace": "api.alignment_space",
+    "MixtureModel": "mixtures.model",
+    "OdorClassifier": "percepts.estimators",
+    "OdorRegressor": "percepts.estimators",
+    "OlfnbError": "core.errors",
+    "PerceptualSpace": "space.model",
+    "Source": "files.tables",
+    "align": "api.align",
+    "best_matches": "api.align",
+    "compare": "api.compare",
+    "find_metamers": "api.metamers",
+    "find_words": "space.prose",
+    "nearest_odorants": "api.nearest",
+    "score_descriptors": "api.descriptors",
+    "odor_map": "api.space",
+    "predict": "api.predict",
+    "read_formula": "api.inputs",
+    "similarity_matrix": "api.similarity",
+    "translate_ratings": "percepts.words",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:  # the same names, for editors and type checkers
+    from .api.align import align as align
+    from .api.align import best_matches as best_matches
+    from .api.alignment_space import AlignmentSpace as AlignmentSpace
+    from .api.compare import compare as compare
+    from .api.descriptors import score_descriptors as score_descriptors
+    from .api.inputs import read_formula as read_formula
+    from .api.metamers import find_metamers as find_metamers
+    from .api.nearest import nearest_odorants as nearest_odorants
+    from .api.predict import predict as predict
+    from .api.similarity import similarity_matrix as similarity_matrix
+    from .api.space import odor_map as odor_map
+    from .core.errors import OlfnbError as OlfnbError
+    from .files.tables import Source as Source
+    from .mixtures.model import MixtureModel as MixtureModel
+    from .percepts.estimators import OdorClassifier as OdorClassifier
+    from .percepts.estimators import OdorRegressor as OdorRegressor
+    from .percepts.words import translate_ratings as translate_ratings
+    from .space.model import PerceptualSpace as PerceptualSpace
+    from .space.prose import find_words as find_words
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'olfnb' has no attribute {name!r}")
+    return getattr(import_module(f"olfnb.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

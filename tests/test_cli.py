@@ -1,0 +1,111 @@
+"""The command as users meet it: output, exit status, and one line for a mistake."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import olfnb
+from olfnb.cli.main import main
+
+OLFNB = Path(sys.executable).with_name("olfnb")
+
+
+@pytest.fixture(autouse=True)
+def in_examples(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parents[1] / "examples", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(capsys):
+    def command(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(arguments)
+        return stop.value.code, *capsys.readouterr()
+
+    return command
+
+
+def test_names_smiles_and_cas_numbers_are_predicted(run):
+    status, out, _ = run("predict", "vanillin", "CCCCCC=O", "78-70-6")
+    vanillin, hexanal, linalool = out.splitlines()[1:4]
+    assert status == 0 and "vanilla" in vanillin
+    assert hexanal.startswith("hexanal") and linalool.startswith("linalool")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [(["vanillin", "*CC=O"], 0), (["vanillin", "*CC=O", "--strict"], 1), (["*CC=O"], 1)],
+)
+def test_exit_status_with_a_bad_row(run, arguments, expected):
+    status, out, err = run("predict", *arguments)
+    assert status == expected and "error" in out and "*CC=O" in err
+
+
+@pytest.mark.parametrize(
+    ("ending", "read"), [("csv", pd.read_csv), ("xlsx", pd.read_excel), ("json", pd.read_json)]
+)
+def test_each_format_holds_what_python_gives(run, ending, read):
+    assert run("predict", "molecules.csv", "-o", f"out.{ending}")[:2] == (0, "")
+    written, expected = read(f"out.{ending}"), olfnb.predict(Path("molecules.csv"))
+    assert list(written.columns) == list(expected.columns)
+    assert written["p_vanilla"].tolist() == pytest.approx(expected["p_vanilla"].tolist(), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["predict", "molecules.csv"],
+        ["predict", "rose_a.csv", "--formula"],
+        ["compare", "rose_a.csv", "rose_b.csv"],
+        ["metamers", "muguet.csv", "--replace", "Lilial", "--stock", "stock.csv", "--top", "2"],
+    ],
+    ids=" ".join,
+)
+def test_pages_are_written(run, arguments):
+    status, _, err = run(*arguments, "-o", "page.html")
+    assert status == 0 and "page.html" in err
+    assert "linalool" in Path("page.html").read_text(encoding="utf-8")
+
+
+def test_compare_writes_what_python_gives(run):
+    run("compare", "rose_a.csv", "rose_b.csv", "-o", "out.json")
+    written = json.loads(Path("out.json").read_text(encoding="utf-8"))["summary"][0]["discriminability"]
+    assert written == pytest.approx(olfnb.compare(Path("rose_a.csv"), Path("rose_b.csv")).discriminability)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["predict", "absent.csv"], "absent.csv"),
+        (["predict", "molecules.csv", "-o", "molecules.csv"], "is an input"),
+        (["predict", "vanillin", "-o", "out.doc"], "must end in"),
+        (["predict", "vanillin", "-j", "0"], "jobs"),
+        (["compare", "cologne.csv", "rose_a.csv"], "Bergamot oil"),
+        (["metamers", "rose_a.csv", "--stock", "stock.csv", "-o", "stock.csv"], "is an input"),
+        (["metamers", "rose_a.csv", "--replace", "skatole"], "skatole"),
+        (["data", "fetch", "flavornett"], "flavornett"),
+    ],
+)
+def test_a_mistake_gets_one_line(run, arguments, cause):
+    status, out, err = run(*arguments)
+    assert (status, out) == (1, "")
+    assert cause in err and err.count("\n") == 1
+
+
+def test_a_stopped_run_leaves_the_old_output():
+    Path("many.smi").write_text("CCCCCCOC(C)=O\n" * 200_000)
+    Path("out.csv").write_text("good")
+    with subprocess.Popen([OLFNB, "predict", "many.smi", "-o", "out.csv", "-j", "1"]) as child:
+        while child.poll() is None and not any(path.stat().st_size for path in Path().glob(".partial*")):
+            time.sleep(0.05)
+        child.send_signal(signal.SIGTERM)
+    assert child.returncode != 0
+    assert Path("out.csv").read_text() == "good" and not list(Path().glob(".partial*"))

@@ -3,7 +3,9 @@
 import datetime
 import json
 import pickle
+import re
 import tracemalloc
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -88,6 +90,13 @@ SAME_FORMULA = [
     "Material,Grams\nLinalool,40\nVanillin,2\nDPG,58\n,100",
     "Material,Grams\nLinalool,40,\nVanillin,2,\nDPG,58,",
     "CAS No.,wt%\n000078-70-6,40\n121-33-5,2\n25265-71-8,58",
+    "Material,%\nLinalool,40\nVanillin,2",
+    "Material,%\nLinalool,0.4\nVanillin,0.02\nDPG,0.58",
+    "Material,ppm\nLinalool,400000\nVanillin,20000",
+    "Material,g,Notes\nLinalool,40,fresh\nVanillin,20,10% solution in ethanol\nDPG,40,\nNote: warm gently",
+    "Material,g,Purity\nLinalool,40,98%\nVanillin 50 IPM,4,99%\nConcentrate total,44\nDPG,56,",
+    "1,Linalool,40\n2,Vanillin10%,20\n3,DPG,40",
+    "Peak#,R.Time,Area,Area%,Height%,Name\n1,5.1,400,40.0,20,Linalool\n2,6.1,20,2.0,9,Vanillin\n3,7,580,58.0,71,DPG\n,,1000,100.0,100,",
     "Linalool,40\nVanillin 10% in DPG,20\nDPG,40\nTotal,100",
     "40;Linalool\n2;Vanillin\n58;DPG",
     "Linalool 40 g\nVanillin 10% in DPG 20 g\nDPG: 40 g\nTOTAL 100 g",
@@ -157,6 +166,11 @@ def test_order_and_scale_change_nothing(order, scale):
         ("CAS,g\n78-70-5,1", "check digit"),
         ("Material,CAS,g\nVanillin,78-70-6,1", "mend one of them"),
         ("Material,g\nCO 10%,1", "not a known name"),
+        ("Material,g,Stock\nLinalool,40,100%\nVanillin,20,10%", "--dilution"),
+        ("Material,g,Purity\nLinalool,40,98\nVanillin,20,10", "--dilution"),
+        ("Material,g,Notes\nVanillin,20,use as 10% in DPG", "not a number"),
+        ("Acetic acid, hexyl ester\nAcetic acid, butyl ester", "under the heading Name"),
+        ("linalool, vanillin, hexanal", "one molecule on a line"),
         ("Material,g\nDPG,10", "no odorant"),
         ("Material,g\n", "empty"),
         ("Wat,Hoeveel\nLinalool,40\nVanillin,2", "--molecule"),
@@ -234,6 +248,16 @@ def test_workbook_cells_mean_what_they_show(workbook):
 def test_a_formula_cell_without_a_value_is_an_error(workbook, row):
     with pytest.raises(OlfnbError, match=r"row 3.*no stored value"):
         read_formula(workbook(Sheet=[["Material", "g", "Dilution"], ["Linalool", 1], row]))
+
+
+def test_a_formula_cell_gives_its_stored_value(workbook, tmp_path):
+    path = workbook(
+        Sheet=[["Material", "g"], ["Linalool", 2], [], ["Vanillin", "=B2*3"], ["Total", "=SUM(B2:B4)"]]
+    )
+    with zipfile.ZipFile(path) as unsaved, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as saved:
+        for name in unsaved.namelist():
+            saved.writestr(name, re.sub(rb"B2\*3</f><v ?(/>|></v>)", b"B2*3</f><v>6</v>", unsaved.read(name)))
+    assert shares(tmp_path / "saved.xlsx") == {"vanillin": 0.75, "linalool": 0.25}
 
 
 def test_two_sheets_need_a_choice(workbook):

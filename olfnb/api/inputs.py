@@ -8,14 +8,15 @@ __all__ = ['open_molecules', 'read_molecules', 'read_molecule', 'with_other_colu
 # %% ../../nbs/methods/api/inputs.ipynb #764d0b39
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .identify import Resolver, Row
 from ..chem.molecules import Molecule
 from ..core.errors import MoleculeError, OlfnbError
 from ..files.columns import list_columns
-from ..files.entries import Entries
-from ..files.sheets import Sheet, read_sheet
+from ..files.entries import Entries, Entry
+from ..files.sheets import Item, Sheet, read_sheet
 from ..files.tables import Source, as_source, blaming
 from ..mixtures.formula import Formula, Part, blend
 
@@ -105,11 +106,24 @@ def _notes(sheet: Sheet, parts: Sequence[Part]) -> Iterator[str]:
             yield f"not counted as odorants: {list_columns(left_out)}"
     elif unidentified:
         yield f"{unidentified:.4g} of {whole:.4g} ({_percent(unidentified / whole)}) is unidentified, and its smell is not counted"
-    if sheet.unit == "%" and abs(whole - 100) > 1:
-        yield f"the percentages add up to {whole:.4g}, and were scaled to 100"
     for part in parts:
         if isinstance(part.content, Molecule) and part.role == "odorant" and part.content.note:
             yield f"{part.content.label}: {part.content.note}"
+
+
+def _made_up(sheet: Sheet) -> Sheet:
+    """`skatole 0.01%` is a weak solution, so what shares leave open is solvent. Peak areas are only relative."""
+    if not sheet.rest:
+        return sheet
+    listed = math.fsum(item.amount for item in sheet.items)
+    said = f"the amounts add up to {listed:.4g}{' ' * (sheet.unit != '%')}{sheet.unit}"
+    fractions = sheet.unit == "%" and len(sheet.items) > 1 and math.isclose(listed, 1, rel_tol=0.005)
+    if sheet.peaks or sheet.rest < 0 or fractions:
+        return replace(sheet, notes=[*sheet.notes, f"{said}, which was taken as the whole"])
+    items = [*sheet.items, Item(Entry("solvent"), sheet.rest)]
+    return replace(
+        sheet, items=items, notes=[*sheet.notes, f"{said}; the rest was taken as odorless solvent"]
+    )
 
 
 def _title(source: Source) -> str:
@@ -125,7 +139,7 @@ def read_formula(source: Any, materials: Any = None, *, skip_unknown: bool = Fal
     if isinstance(source, Formula):
         return source
     source = as_source(source)
-    sheet, resolver = read_sheet(source), Resolver(materials)
+    sheet, resolver = _made_up(read_sheet(source)), Resolver(materials)
     with blaming(source.path):
         parts, skipped = _parts(sheet, resolver, skip_unknown or source.skip_unknown)
         if not sheet.has_amounts:

@@ -35,11 +35,26 @@ def _chosen(table: Table, option: str | None, found: list[int]) -> int | None:
     return None if str(option).lower() == "none" else table.column(option)
 
 
+def _counts_rows(rows: Sequence[Record]) -> bool:
+    """Whether the first column only numbers the rows."""
+    texts = [cell_text(row.cells[0]) for row in rows]
+    return len(rows) > 1 and any(texts == [str(start + i) for i in range(len(rows))] for start in (0, 1))
+
+
+def _may_dilute(heading: str, cells: Sequence[object]) -> bool:
+    """Whether a column that we would ignore has percentages that would matter if they were strengths."""
+    words = plain_words(heading).split()
+    low = [cell for cell in cells if re.fullmatch(r"([0-8]?\d)([.,]\d+)? ?%?", cell_text(cell))]
+    marked = "%" in words or any("%" in cell_text(cell) for cell in low)
+    return bool(low) and ("purity" in words or (marked and ("stock" in words or not role_of(heading)[0])))
+
+
 def _unheaded_amounts(table: Table, rows: Sequence[Record], free: list[int]) -> list[int]:
     kinds = column_kinds(rows)
     found = [
         i for i in free if kinds and kinds[i] == "amount" and role_of(table.columns[i])[0] in ("", "group")
     ]
+    found = [i for i in found if i or not _counts_rows(rows)]
     if found and (table.layout.has_headings or len(found) > 1):
         raise OlfnbError(
             f"numbers stand in {list_columns([table.columns[i] for i in found])}; name the column of amounts "
@@ -64,6 +79,12 @@ def find_number_columns(table: Table, rows: Sequence[Record], taken: Collection[
     dilution = _chosen(
         table, table.source.dilution, [i for i in headed("dilution") + solutions if i != amount]
     )
+    if dilution is None and table.source.dilution is None:
+        amounts += [
+            i
+            for i in free
+            if i not in amounts and _may_dilute(table.columns[i], [row.cells[i] for row in rows])
+        ]
     if table.source.amount is not None:  # then only a "Concentration" is still in doubt
         amounts = [
             i

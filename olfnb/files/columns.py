@@ -43,7 +43,7 @@ _HEADINGS = {
     "smiles": [
         r"((canonical|isomeric|iso|non stereo|nonstereo|connectivity) ?)?smiles( string| code)?|smi",
         r"(standard |std )?inchi",
-        r"structure",
+        r"structure|mol|romol",
     ],
     "name": [
         rf"({_THING})( name)?|(common|trade|commercial) name|library id|(hit|peak|component) name",
@@ -70,7 +70,7 @@ _HEADINGS = {
     "peak": [r"rt|r time|(ret|retention) (time|index)|l?ri|ki|pk|peak( no| number)?"],
     # Numbers that are surely no amounts.
     "other": [
-        r"(.* )?(id|no|nr|n|number|code|index|cid|fema|lot|year|price|cost|limit|max|ifra|purity|density|threshold|score|qual|quality|match)(?! \d+$)( .*)?",
+        r"(.* )?(id|no|nr|n|number|code|index|cid|fema|lot|year|price|cost|limit|max|ifra|purity|stock|height|cumulative|level|yield|rsd|sd|unnamed|density|threshold|score|qual|quality|match)(?!(?<!unnamed) \d+$)( .*)?",
         r"|ref|line|row|pos|position|mw|(molecular|mol|molar) (weight|wt|mass)|bp|logp|rating .*|p .*|dim \d+",
     ],
 }

@@ -22,15 +22,22 @@ _FILLER = r"(\s*\b(w/w|sol|soln|solution|dil|dilution)\b\.?)*"
 _STRENGTH = r"(?P<strength>(\d+[.,]?\d*|[.,]\d+) ?(%|‰|ppm\b|pct\b))"
 _IN_SOLVENT = rf"{_FILLER}([\s,/(-]*((in|en|dans) )?({_SOLVENT})\b\.?)?{_FILLER}"
 _AFTER = re.compile(
-    rf"(?P<name>.+?)(\s*[@(\[]\s*|,?\s+(at |[-–] )?){_STRENGTH}[)\]]?{_IN_SOLVENT}\s*[)\]]?", re.IGNORECASE
+    rf"(?P<name>.+?)(\s*[@(\[]\s*|,?\s+(at |[-–] )?|(?<=[a-z]{{3}})){_STRENGTH}[)\]]?{_IN_SOLVENT}\s*[)\]]?",
+    re.IGNORECASE,
 )
+_TRADE = re.compile(
+    r"(?P<name>.+(?<!\bC)) (?P<strength>\d\d) (in )?(dpg|dep|ipm|tec|bb)", re.IGNORECASE
+)  # Galaxolide 50 IPM
 _BEFORE = re.compile(rf"{_STRENGTH}{_FILLER} (of )?(?P<name>.+?)( in ({_SOLVENT}))?", re.IGNORECASE)
 
 
 def split_dilution(text: str) -> tuple[str, str]:
     """A material's name and the strength written with it, which is "" if there is none."""
-    marked = len(text) < 300 and re.search(r"%|‰|ppm|pct", text, re.IGNORECASE)
-    match = (_AFTER.fullmatch(text) or _BEFORE.fullmatch(text)) if marked else None
+    if len(text) > 300 or (" " not in text and "%" not in text):
+        return text, ""
+    if trade := _TRADE.fullmatch(text):
+        return trade["name"], f"{trade['strength']}%"
+    match = _AFTER.fullmatch(text) or _BEFORE.fullmatch(text)
     return (match["name"], match["strength"]) if match else (text, "")
 
 # %% ../../nbs/methods/files/dilutions.ipynb #2e91b0c1
@@ -49,9 +56,8 @@ def strength_cell(cell: object) -> object:
 
 
 def names_solvent(cell: object) -> bool:
-    """Whether a cell reads like `10% in DPG`, which is a dilution under any heading."""
-    match = _CELL.fullmatch(text := cell_text(cell)[:300])
-    return bool(match and match["number"] != text and re.fullmatch(_STRENGTH, match["number"]))
+    """Whether a cell has words like `10% in DPG`, which are a dilution under any heading."""
+    return bool(re.search(rf"%{_FILLER}[ (]*(in )?({_SOLVENT})\b", cell_text(cell)[:300], re.IGNORECASE))
 
 
 def bare_unit(heading: str, cells: Sequence[object], mark: str) -> str:

@@ -9,6 +9,7 @@ __all__ = ['Entry', 'as_entry', 'column_kinds', 'identity_columns', 'uncomputed'
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from rdkit import Chem
@@ -76,6 +77,12 @@ def _by_content(table: Table) -> dict[str, int]:
     if not table.layout.has_headings:
         rows = table.head()
         kinds = column_kinds(rows)
+        # "Acetic acid, hexyl ester" must not be read as acetic acid.
+        if ("name", "name") in pairwise(kinds) and not {"cas", "smiles"} & set(kinds):
+            raise OlfnbError(
+                f"{table.word} {rows[0].line} has several texts and no headings above them; put one molecule on a line, "
+                "under the heading Name, or give the number of its column with --molecule"
+            )
         # Words on top of a column of numbers or structures are headings, although we know none of them.
         tops = [cell for cell, kind in zip(rows[0].cells, kinds, strict=True) if kind not in ("", "name")]
         if not tops or not all(_kind(cell) == "name" and len(cell_text(cell)) > 2 for cell in tops):
@@ -146,7 +153,7 @@ def to_entry(table: Table, columns: Mapping[str, int], record: Record, other: Se
 
 
 _TOTAL = re.compile(
-    r"(sub|zwischen|sous)?[- ]?(grand |batch |formula )?(totals?|sum|summe|gesamt|totale|totaal)\b(?![-,]\w).*",
+    r"(sub|zwischen|sous)?[- ]?(grand |batch |formula )?(totals?|sum|summe|gesamt|totale|totaal)\b(?![-,]\w).*|[a-z ]+ (sub)?total:?",
     re.IGNORECASE,
 )
 

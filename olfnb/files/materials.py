@@ -6,7 +6,6 @@
 __all__ = ['read_materials']
 
 # %% ../../nbs/methods/files/materials.ipynb #56b3d41f
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -22,15 +21,11 @@ from .tables import Record, Source, Table, as_source, blaming, is_file, open_tab
 
 # %% ../../nbs/methods/files/materials.ipynb #17e72433
 def _completed(sheet: Sheet) -> Sheet:
-    kind, size = UNITS.get(sheet.unit, ("", 1.0))
-    left = 100 / size - math.fsum(item.amount for item in sheet.items)
-    if kind != "share" or not sheet.has_amounts:
-        return sheet
-    if left * size < -2:
-        raise OlfnbError(f"the components add up to {100 - left * size:g}%")
+    if sheet.rest < 0 and (percent := 100 - sheet.rest * UNITS[sheet.unit][1]) > 102:
+        raise OlfnbError(f"the components add up to {percent:g}%")
     return (
-        replace(sheet, items=[*sheet.items, Item(Entry("unidentified"), left)])
-        if left * size > 0.5
+        replace(sheet, items=[*sheet.items, Item(Entry("unidentified"), sheet.rest)])
+        if sheet.rest > 0
         else sheet
     )
 

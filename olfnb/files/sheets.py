@@ -23,10 +23,10 @@ from olfnb.files.amounts import (
     with_decimal_mark,
 )
 from .columns import find_columns, plain_words, role_of
-from .dilutions import bare_unit, read_strength, split_dilution, strength_cell
+from .dilutions import bare_unit, names_solvent, read_strength, split_dilution, strength_cell
 from .entries import Entries, Entry, identity_columns, is_total, to_entry, uncomputed
 from .layout import Layout, filled
-from .numbers import UNITS, cell_text, find_unit
+from .numbers import UNITS, cell_text, find_unit, is_quantity
 from .tables import Record, Table, as_source, blaming, is_table, open_table
 from .weighing import Weighing, fill_rest, is_amount, to_one_unit, weigh_traces, wrong_totals
 
@@ -51,10 +51,18 @@ class Sheet:
     has_amounts: bool = True
     unit: str = ""
     notes: list[str] = field(default_factory=list)
+    peaks: bool = False  # it is a peak table
+
+    @property
+    def rest(self) -> float:
+        """What amounts in percent or ppm leave of the whole, beyond rounding; negative if they exceed it."""
+        kind, size = UNITS.get(self.unit, ("", 1.0))
+        left = 100 / size - math.fsum(item.amount for item in self.items)
+        return left if kind == "share" and abs(left * size) > 0.5 else 0.0
 
 # %% ../../nbs/methods/files/sheets.ipynb #01f8f7fa
 _SECTION = re.compile(
-    r"\W*((top|head|heart|middle|mid|base|bottom)( ?notes?)?|(kopf|herz|basis)(noten?)?|tête|c(œ|oe)ur|fond|solvents|fixatives|modifiers)\W*",
+    r"\W*((top|head|heart|middle|mid|base|bottom)( ?notes?)?|(kopf|herz|basis)(noten?)?|tête|c(œ|oe)ur|fond|solvents|fixatives|modifiers)\W*|(notes?|comments?|remarks?):.*",
     re.IGNORECASE,
 )
 _CLASS = re.compile(
@@ -107,7 +115,12 @@ def _without_totals(rows: Sequence[Weighing], peaks: bool) -> list[Weighing]:
 
 # %% ../../nbs/methods/files/sheets.ipynb #86da7269
 def _strengths(rows: Sequence[Weighing], table: Table, column: int | None, mark: str) -> list[float]:
-    cells = [None if column is None else strength_cell(row.cells[column]) for row in rows]
+    cells = [None if column is None else row.cells[column] for row in rows]
+    if (
+        column is not None and not role_of(table.columns[column])[0] and not table.source.dilution
+    ):  # a column of remarks
+        cells = [cell if names_solvent(cell) or is_quantity(cell) else None for cell in cells]
+    cells = list(map(strength_cell, cells))
     bare = "%" if column is None else bare_unit(table.columns[column], cells, mark)
     strengths = []
     for row, cell in zip(rows, cells, strict=True):
@@ -199,6 +212,7 @@ def table_sheet(table: Table, records: Sequence[Record], identity: dict[str, int
         True,
         unit,
         notes,
+        peaks,
     )
 
 # %% ../../nbs/methods/files/sheets.ipynb #64ce1858

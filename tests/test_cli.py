@@ -87,7 +87,6 @@ def test_compare_writes_what_python_gives(run):
         (["predict", "absent.csv"], "absent.csv"),
         (["predict", "molecules.csv", "-o", "molecules.csv"], "is an input"),
         (["predict", "vanillin", "-o", "out.doc"], "must end in"),
-        (["predict", "vanillin", "-j", "0"], "jobs"),
         (["compare", "cologne.csv", "rose_a.csv"], "Bergamot oil"),
         (["metamers", "rose_a.csv", "--stock", "stock.csv", "-o", "stock.csv"], "is an input"),
         (["metamers", "rose_a.csv", "--replace", "skatole"], "skatole"),

@@ -115,6 +115,7 @@ def test_one_formula_in_many_spellings(file, text):
     [
         {"Linalool": 40, "Vanillin 10% in DPG": 20, "DPG": 40},
         {"Linalool": "40 g", "Vanillin": "2000 mg", "solvent": "58 g"},
+        ["Linalool 40%", "Vanillin 2%"],
         [("Linalool", 0.4), ("Vanillin", 0.02), ("DPG", 0.58)],
         pd.Series({"Linalool": 40, "Vanillin": 2, "DPG": 58}),
         pd.DataFrame(
@@ -226,6 +227,11 @@ def test_a_plain_list_means_equal_intensity(file):
     formula = read_formula(file("1,8-cineole\n# woods\nAldehyde C 10\nlinalool\n78-70-6\nDPG\n", "list.txt"))
     assert formula.fractions is None and sorted(formula.labels) == ["decanal", "eucalyptol", "linalool"]
     assert "DPG" in formula.notes[0]
+
+
+@pytest.mark.parametrize("source", [["skatole 0.01%"], "skatole 0.01% in DPG", {"skatole": "100 ppm"}])
+def test_a_lone_solution_keeps_its_strength(source):
+    assert shares(source) == {"skatole": 0.0001}
 
 
 def test_workbook_cells_mean_what_they_show(workbook):

@@ -188,7 +188,7 @@ class Resolver:
         odorants = [molecule for molecule in contents if molecule.role == "odorant"] or contents
         if len({molecule.smiles for molecule in odorants}) != 1:
             raise NotOneMoleculeError(
-                f"{entry.label!r} is a blend in your table of materials, not one molecule; use it in a formula"
+                f"{entry.label!r} is a blend in your table of materials, not one molecule; read it as a formula (--formula)"
             )
         note = join_notes("structure from your own table", odorants[0].note)
         return replace(odorants[0], input=entry.label, name=split_dilution(entry.label)[0], note=note)

@@ -114,6 +114,10 @@ def _without_totals(rows: Sequence[Weighing], peaks: bool) -> list[Weighing]:
     return kept
 
 # %% ../../nbs/methods/files/sheets.ipynb #86da7269
+def _named_strength(written: str) -> float:
+    return read_strength(written, "," if "," in written else ".")
+
+
 def _strengths(rows: Sequence[Weighing], table: Table, column: int | None, mark: str) -> list[float]:
     cells = [None if column is None else row.cells[column] for row in rows]
     if (
@@ -128,7 +132,7 @@ def _strengths(rows: Sequence[Weighing], table: Table, column: int | None, mark:
             if problem := uncomputed([] if column is None else [row.cells[column]]):
                 raise OlfnbError(problem)
             in_name = split_dilution(row.entry.name)[1]
-            named = read_strength(in_name, "," if "," in in_name else ".") if in_name else 1.0
+            named = _named_strength(in_name) if in_name else 1.0
             stated = 1.0 if cell is None or not row.amount else read_strength(cell, mark, bare)
             if max(named, stated) < 1 and not math.isclose(named, stated):
                 raise OlfnbError(
@@ -175,6 +179,18 @@ def _checked_strengths(
     return strengths
 
 # %% ../../nbs/methods/files/sheets.ipynb #8e7eae88
+def _plain(entries: Sequence[Entry]) -> Sheet:
+    """A list without amounts. A lone solution is a formula all the same: its strength is all that it says."""
+    written = [split_dilution(entry.name)[1] for entry in entries]
+    if len(entries) == 1 and written[0]:
+        return Sheet([Item(entries[0], 100.0, _named_strength(written[0]))], unit="%")
+    return Sheet(
+        [Item(entry) for entry in entries],
+        False,
+        notes=["without amounts, dilutions are not used"] * any(written),
+    )
+
+
 def _read_amounts(table: Table, rows: Sequence[Weighing], heading: str, units: int | None, mark: str) -> str:
     """Read all amounts into one unit, and name it."""
     for row in rows:
@@ -193,7 +209,7 @@ def table_sheet(table: Table, records: Sequence[Record], identity: dict[str, int
     columns = find_number_columns(table, records, identity.values())
     rows, notes = _material_rows(table, records, identity, columns.amount)
     if columns.amount is None:
-        return Sheet([Item(row.entry) for row in rows if row.kind != "total"], has_amounts=False)
+        return _plain([row.entry for row in rows if row.kind != "total"])
     heading = table.columns[columns.amount]
     mark = with_decimal_mark(table, records, [columns.amount], columns.dilution).source.decimal or "."
     unit = _read_amounts(table, rows, heading, columns.unit, mark)
@@ -221,16 +237,11 @@ _TYPED = re.compile(
 )
 
 
-def _split_typed(table: Table, records: list[Record]) -> tuple[Table, list[Record]]:
-    matches = [_TYPED.fullmatch(cell_text(record.cells[0])[:300]) for record in records]
-    split = [
-        Record(record.line, [match["name"], match["amount"]])
-        for record, match in zip(records, matches, strict=True)
-        if match and is_amount(match["amount"])
-    ]
-    if len(split) < len(records):
-        return table, records
-    return replace(table, layout=Layout(["name", "amount"]), delimiter=","), split
+def _split_typed(lines: Sequence[object]) -> list[list[Any]] | None:
+    """Each line as a name and an amount, if all have both."""
+    matches = [_TYPED.fullmatch(cell_text(line)[:300]) for line in lines]
+    pairs = [[match["name"], match["amount"]] for match in matches if match and is_amount(match["amount"])]
+    return pairs if pairs and len(pairs) == len(lines) else None
 
 
 def _at_most(rows: Iterable[Any], file: object) -> list[Any]:
@@ -245,11 +256,16 @@ def read_sheet(data: Any) -> Sheet:
     """The materials and amounts in a file, a DataFrame, a `{material: amount}` mapping or a plain list."""
     source = as_source(data)
     if not is_table(source):
-        return Sheet([Item(entry) for entry in _at_most(Entries(source), None)], has_amounts=False)
+        entries = _at_most(Entries(source), None)
+        pairs = _split_typed([entry.name if entry.structure is None else "" for entry in entries])
+        with_units = pairs and not any(amount[-1].isdigit() for _, amount in pairs)
+        return read_sheet(replace(source, data=pairs)) if with_units else _plain(entries)
     table = open_table(source)
     records = _at_most(table, source.path)
-    if len(table.columns) == 1 and source.path and source.amount is None:
-        table, records = _split_typed(table, records)
+    typed = len(table.columns) == 1 and source.path and source.amount is None
+    if typed and (pairs := _split_typed([record.cells[0] for record in records])):
+        table = replace(table, layout=Layout(["name", "amount"]), delimiter=",")
+        records = [record._replace(cells=pair) for record, pair in zip(records, pairs, strict=True)]
     identity = identity_columns(table)
     with blaming(source.path):
         check_one_formula(table, records)

@@ -239,8 +239,7 @@ def test_the_primary_studies_agree_with_pommix():
         }
 
     primary = keys(pd.concat([study.pairs for study in studies]))
-    differing = keys(mixtures.load_pommix().pairs) - primary
-    assert [key[0] for key in differing] == ["Bushdid"] * 3  # three compositions differ at the source
+    assert keys(mixtures.load_pommix().pairs) <= primary
 
 
 @pytest.mark.data

@@ -47,9 +47,6 @@ def _share(percent: pd.Series) -> pd.Series:
     return number.mask(percent.str.endswith("%", na=False), number / 100)
 
 # %% ../../nbs/methods/data/mixtures.ipynb #a74c077d
-_BUSHDID_TESTS = 260
-
-
 def load_bushdid() -> MixtureSet:
     """260 triangle tests, indexed by the study's number; `a` is the odd mixture.
 
@@ -65,7 +62,7 @@ def load_bushdid() -> MixtureSet:
         {"experiment": "Bushdid", "task": "triangle", "a": mixtures["right"], "b": mixtures["wrong"]}
     )
     pairs = pairs.join(trials.groupby("pair")["correct"].agg(value="mean", trials="size")).rename_axis("pair")
-    kept = ledger.drop(pairs, pairs.index > _BUSHDID_TESTS, "not among the study's 260 main tests")
+    kept = ledger.drop(pairs, pairs["a"].map(len) == 1, "a control with single molecules")
     listed = read_table("bushdid_2014/molecules.csv", index_col="CID")
     molecules = known.assign(dilution=listed["% odorant"] / 100, solvent=listed["Solvent"]).reset_index()
     trials = trials[trials["pair"].isin(kept.index)]

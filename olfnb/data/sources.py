@@ -97,7 +97,7 @@ class _SharedBar:
 
 def _download(file: RemoteFile, bar: Any) -> None:
     import pooch
-    from requests import HTTPError, RequestException
+    from requests import RequestException
 
     path = data_dir() / file.name
     pooch.get_logger().setLevel("WARNING")
@@ -105,9 +105,7 @@ def _download(file: RemoteFile, bar: Any) -> None:
     try:
         pooch.retrieve(file.url, f"sha256:{file.sha256}", path.name, path.parent, downloader=downloader)
     except RequestException as error:
-        cause = (
-            f"HTTP {error.response.status_code}" if isinstance(error, HTTPError) else "the connection failed"
-        )
+        cause = "the connection failed" if error.response is None else f"HTTP {error.response.status_code}"
         raise DataError(
             f"cannot download {file.url} ({cause}): check the network and run `olfnb data fetch` again, "
             "or set OLFNB_DATA to a folder that holds the data sets"

@@ -105,13 +105,15 @@ def errors(exact, rough):
     return [f"{r:.3f}", f"{np.sqrt(procrustes(exact, rough)[2]):.0%}"]
 
 
-def at_scale(exactly):
+def fit_in_new_process(n):
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "points.npy"
+        return *process(sys.executable, __file__, "--fit", n, file)[:2], np.load(file)
+
+
+def at_scale(fits, exactly):
     rows = []
-    for n in (MEDIUM, LARGE):
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder) / "points.npy"
-            elapsed, memory, _ = process(sys.executable, __file__, "--fit", n, file)
-            rough = np.load(file)
+    for n, (elapsed, memory, rough) in fits.items():
         measured = (
             errors(exact_in_single_precision(synthetic(n)), rough) if exactly or n == MEDIUM else ["", ""]
         )
@@ -122,13 +124,15 @@ def at_scale(exactly):
         rows,
         "Synthetic tables, fitted with the default 2,000 landmarks in a new process. The error is the root mean "
         "square distance to the exact positions after a Procrustes fit, over the space's radius. "
-        "`bench_space.py --exact` fills the last row.",
+        "The exact space of 50,000 is too slow for this run; space.md has that error.",
     )
 
 
 def main():
+    # These come first, since a child process inherits its parent's peak memory.
+    fits = {n: fit_in_new_process(n) for n in (MEDIUM, LARGE)}
     against_scipy()
-    at_scale("--exact" in sys.argv)
+    at_scale(fits, "--exact" in sys.argv)
 
 
 if __name__ == "__main__":

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .formula import FAINT, FormulaProfile, as_html, as_text, describe_formula, leading, table_text
+from .formula import FAINT, FormulaProfile, as_html, as_text, describe_formula, leading
+from ..core.text import format_table
 from ..mixtures.metric import COVERAGE, PANEL, bundled_metric
-from ..mixtures.smell import as_pair, relative_strengths
+from ..mixtures.smell import as_pair, relative_strengths, unseen_differences
 from ..percepts.bundled import label_names
 
 # %% ../../nbs/methods/api/compare.ipynb #eb06d889
@@ -43,8 +44,9 @@ class Comparison:
     @property
     def interval(self) -> tuple[float, float]:
         """Where the score of a panel of 26 should fall, nine times in ten."""
-        low, high = bundled_metric().interval(self.discriminability)
-        return float(low), float(high)
+        metric, unseen = bundled_metric(), sum(unseen_differences(self.a, self.b).values())
+        at_most = metric.link(self.distance**2 + unseen)  # if stereoisomers differed as unrelated blends do
+        return float(metric.interval(self.discriminability)[0]), float(metric.interval(at_most)[1])
 
     @property
     def names(self) -> tuple[str, str]:
@@ -72,36 +74,30 @@ class Comparison:
         table["materials"] = [behind(note) if abs(gap) >= FAINT / 5 else "" for note, gap in enumerate(b - a)]
         return table.drop("odorless").sort_values("difference", key=abs, ascending=False, kind="stable")
 
-    def _largest(self) -> pd.DataFrame:
-        return self.differences.head(10).query("materials != ''")
-
-    def _twins(self) -> Iterator[str]:
-        """A note for each structure whose stereoisomers come in other proportions on the two sides."""
-        a, b = self.a.isomers, self.b.isomers
-        for structure in sorted(a.keys() & b.keys()):
-            ours, theirs = a[structure], b[structure]
-            forms = {molecule.smiles: molecule.label for molecule in [*ours, *theirs]}
-            shares = [
-                {molecule.smiles: round(share, 2) for molecule, share in side.items()}
-                for side in (ours, theirs)
-            ]
-            if shares[0] != shares[1]:
-                names = " from ".join(list(forms.values())[:2])
-                yield f"the model cannot tell {names}, which differ only in stereochemistry; people may"
-
     def _notes(self) -> Iterator[str]:
         a, b = self.a, self.b
         if a.assumption == b.assumption:
             yield a.assumption
         else:
             yield from (f"{letter}: {side.assumption}" for letter, side in self._sides())
-        strengths = relative_strengths(a, b)
-        if min(strengths) < 0.9:
+        if (
+            a.strength
+            and b.strength
+            and (ratio := min(a.strength, b.strength) / max(a.strength, b.strength)) < 0.8
+        ):
             yield (
-                f"{'ab'[np.argmin(strengths)]} is predicted to be {min(strengths):.0%} as strong overall, and that "
-                "counts toward the result; no panel data test by how much"
+                f"{'ab'[a.strength > b.strength]} is fainter: its strongest component is predicted to be {ratio:.0%} as "
+                "intense as the other side's. That counts toward the result, though no panel data test by how much"
             )
-        yield from self._twins()
+        levels = self.differences[["a", "b"]]
+        foreign = levels.index[(levels.max(axis=1) > 0.6) & (levels.min(axis=1) < 0.1)]
+        if len(foreign):
+            yield (
+                f"the {foreign[0]} note is strong on one side and absent from the other; the model learned from lay "
+                "panels, and someone who knows the smell will spot it more often than the result says"
+            )
+        for ours, theirs in unseen_differences(a, b):
+            yield f"the model cannot tell {ours} from {theirs}, which differ only in stereochemistry; people may, so the interval reaches higher"
         if self.distance and min(a.effective_size, b.effective_size) < _FEW:
             yield "fewer than four components carry the smell; the model saw few such mixtures, and none in a triangle test"
         if self.distance and max(a.effective_size, b.effective_size) > _MANY:
@@ -118,9 +114,8 @@ class Comparison:
         """The result in one sentence."""
         low, high = self.interval
         return (
-            f"Discriminability {self.discriminability:.2f}: the share of people who would tell {self.names[0]} from "
-            f"{self.names[1]} in a triangle test (chance is 0.33; {COVERAGE:.0%} interval for a panel of {PANEL}: "
-            f"{low:.2f} to {high:.2f})."
+            f"Discriminability of {self.names[0]} and {self.names[1]}: {self.discriminability:.2f}, the share of right "
+            f"answers in a triangle test (chance is 0.33; {COVERAGE:.0%} interval for a panel of {PANEL}: {low:.2f} to {high:.2f})."
         )
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -143,7 +138,8 @@ class Comparison:
         return plot_differences(self.differences, self.names, **options)
 
     def __repr__(self) -> str:
-        return as_text(self.summary, table_text(self._largest().drop(columns="difference")), self.notes)
+        largest = self.differences.head(10).query("materials != ''").drop(columns="difference").reset_index()
+        return as_text(self.summary, format_table(largest) if len(largest) else "", self.notes)
 
     def _repr_html_(self) -> str:
         return as_html(self.summary, self.plot(), pd.DataFrame(), self.notes)

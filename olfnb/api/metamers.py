@@ -50,7 +50,7 @@ def _read_stock(stock: Any, materials: Any) -> tuple[list[Molecule], list[str]]:
 
 
 def _excluded(exclude: Any, materials: Any) -> set[str]:
-    if isinstance(exclude, list | tuple | set) and not exclude:
+    if exclude is None or (isinstance(exclude, list | tuple | set) and not exclude):
         return set()
     found = set()
     for row in read_molecules(sorted(exclude) if isinstance(exclude, set) else exclude, materials):
@@ -111,20 +111,28 @@ def _part(formula: Formula, shares: Any, whole: float = 1.0) -> Formula:
 
 def _strong_enough(stock: list[Molecule], material: Smell) -> list[Molecule]:
     """Those that match the material's strength with twice its mass, or a quarter of the concentrate."""
-    if material.strength is None or not stock:
+    fractions = material.formula.fractions
+    if fractions is None or not stock:
         return stock
     needed = masses(predict_curves(molecule.smiles for molecule in stock), np.array([material.strength]))[
         :, 0
     ]
-    most = max(0.25, 2 * np.sum(material.formula.fractions))
+    most = max(0.25, 2 * fractions.sum())
     return [molecule for molecule, mass in zip(stock, needed, strict=True) if mass <= most] or stock
 
 # %% ../../nbs/methods/api/metamers.ipynb #f618a261
-def _whole_number(name: str, value: Any, most: int) -> None:
-    if value is not None and (
-        not isinstance(value, Integral) or isinstance(value, bool) or not 1 <= int(value) <= most
-    ):
-        raise OlfnbError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}")
+def _check_numbers(max_overlap: Any, size: Any, shorten: Any, n_candidates: Any, seed: Any) -> None:
+    if not isinstance(max_overlap, Real) or not 0 <= float(max_overlap) <= 1:
+        raise OlfnbError(f"max_overlap is a share from 0 to 1, not {max_overlap!r}")
+    limits = [("n_candidates", n_candidates, 1, MAX_CANDIDATES), ("seed", seed, 0, 2**32)]
+    limits += [
+        (name, value, 1, MAX_SIZE)
+        for name, value in [("size", size), ("shorten", shorten)]
+        if value is not None
+    ]
+    for name, value, least, most in limits:
+        if not isinstance(value, Integral) or isinstance(value, bool) or not least <= int(value) <= most:
+            raise OlfnbError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
 
 
 def _plan(goal: Smell, stock: Sequence[Molecule], size: int | None, max_overlap: float) -> tuple[int, int]:
@@ -168,14 +176,7 @@ def find_metamers(
     shorten : keep only this many of the target's own components; `stock` is not used.
     materials, skip_unknown : as in `compare`.
     """
-    for name, value, most in [
-        ("size", size, MAX_SIZE),
-        ("shorten", shorten, MAX_SIZE),
-        ("n_candidates", n_candidates, MAX_CANDIDATES),
-    ]:
-        _whole_number(name, value, most)
-    if not isinstance(max_overlap, Real) or not 0 <= float(max_overlap) <= 1:
-        raise OlfnbError(f"max_overlap is a share from 0 to 1, not {max_overlap!r}")
+    _check_numbers(max_overlap, size, shorten, n_candidates, seed)
     if shorten and (size or replace is not None or stock is not None):
         raise OlfnbError("shorten uses the formula's own components, so it takes no stock, size or replace")
     whole, without = (

@@ -124,9 +124,12 @@ def weight_table(mixtures: Iterable[Mixture]) -> tuple[list[str], sparse.csr_arr
 
 
 def _as_builtin(mixture: Any) -> list[str] | dict[str, float]:
-    if isinstance(mixture, str) or not isinstance(mixture, Iterable):
+    if isinstance(mixture, str) or not hasattr(mixture, "__iter__"):
         raise OlfnbError(f"a mixture is a list of SMILES or a dictionary {{smiles: weight}}, not {mixture!r}")
-    return dict(mixture) if isinstance(mixture, Mapping) else list(mixture)
+    weighted = hasattr(mixture, "keys") and all(
+        isinstance(key, str) for key, _ in mixture.items()
+    )  # a Series may be either
+    return dict(mixture.items()) if weighted else list(mixture)
 
 
 def as_pairs(pairs: Iterable[Sequence[Mixture]] | Pairs) -> Pairs:

@@ -31,7 +31,7 @@ def mean_vectors(pairs: Any, table: pd.DataFrame) -> tuple[Floats, Floats]:
 # %% ../../nbs/methods/mixtures/published.ipynb #4bc88cb1
 def fit_lasso(features: Floats, y: ArrayLike, folds: Any) -> LassoCV:
     """The lasso whose penalty does best on these `folds`, given in any form that scikit-learn takes."""
-    return LassoCV(cv=folds, max_iter=20_000).fit(features, y)
+    return LassoCV(alphas=40, cv=folds, max_iter=1_000_000).fit(features, y)
 
 
 class SemanticModel(RegressorMixin, BaseEstimator):

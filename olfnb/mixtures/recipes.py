@@ -36,27 +36,30 @@ def objections(molecules: Sequence[Molecule]) -> list[str]:
     return [str(reason) for reason in np.select(list(reasons.values()), list(reasons), "")]
 
 # %% ../../nbs/methods/mixtures/recipes.ipynb #c9c16839
-_LADDER = 0.85 ** np.arange(16)
+_LADDER: Floats = np.cumprod([1.0, *[0.85] * 15], dtype=np.float64)
 _DILUTIONS = np.logspace(-12, 3, 301)
 
 
 def masses(curves: Curves, intensities: Floats) -> Floats:
     """Molecules × `intensities`: the mass fraction at which each alone smells so strong, up to 1,000."""
     reached = curves.alone(_DILUTIONS[:, None]).T
-    return np.exp([np.interp(intensities, row, np.log(_DILUTIONS)) for row in reached])
+    return np.asarray(
+        np.exp([np.interp(intensities, row, np.log(_DILUTIONS)) for row in reached]), np.float64
+    )
 
 
-def _costs(target: Smell, stock: Sequence[str]) -> Floats:
-    leading = predict_curves(target.structures).alone(np.asarray(target.formula.fractions)).max()
-    return masses(predict_curves(stock), leading * np.sqrt(_LADDER))  # a weight goes with intensity squared
+def _ladder(target: Smell) -> Floats:
+    """Weights down to that of the target's faintest component, or to a third: no member is there only in name."""
+    weights = target.mixture.values()
+    return _LADDER[min(1 / 3, min(weights) / max(weights)) <= _LADDER]
 
 
 def dose(molecules: Sequence[Molecule], weights: Floats, strength: float) -> Formula:
-    """The formula with these weights, diluted to `strength` if it is stronger than that when neat."""
+    """The formula with these weights, diluted until its strongest component has the intensity `strength`."""
     curves = predict_curves(molecule.smiles for molecule in molecules)
     neat, dilutions = curves.fractions(weights), _DILUTIONS[_DILUTIONS <= 1.001]
     share = min(
-        1, np.exp(np.interp(strength, curves.mixed(dilutions[:, None] * neat).sum(axis=1), np.log(dilutions)))
+        1, np.exp(np.interp(strength, curves.alone(dilutions[:, None] * neat).max(axis=1), np.log(dilutions)))
     )
     order = np.argsort(-neat, kind="stable")
     return Formula(tuple(molecules[k] for k in order), share * neat[order], solvent=float(1 - share))
@@ -70,9 +73,13 @@ def recipes(
     if target.strength is None:
         found = search(Objective(target.mixture, structures, metric), size, max_shared, count, seed)
         return [Formula(tuple(stock[k] for k in sorted(candidate.molecules))) for candidate in found]
-    objective = Objective(target.mixture, structures, metric, _LADDER, _costs(target, structures))
+    ladder = _ladder(target)
+    costs = masses(
+        predict_curves(structures), target.strength * np.sqrt(ladder)
+    )  # a weight goes with intensity squared
+    objective = Objective(target.mixture, structures, metric, ladder, costs)
     formulas = [
-        dose([stock[k] for k in candidate.molecules], _LADDER[list(candidate.steps)], target.strength)
+        dose([stock[k] for k in candidate.molecules], ladder[list(candidate.steps)], target.strength)
         for candidate in search(
             objective, size, max_shared, 2 * count, seed
         )  # spares, since costs are estimates
@@ -84,7 +91,7 @@ _RIVALS = 200
 
 
 def rivals_beaten(target: Smell, candidate: Smell, stock: Sequence[Molecule], seed: int = 0) -> float:
-    """The share of random rivals that the check metric puts no closer to the target than `candidate`."""
+    """The share of random rivals that the check metric puts farther from the target; 0 if the stock allows none."""
     rng, structures = (
         np.random.default_rng(seed),
         np.array([structure(molecule.smiles) for molecule in stock]),
@@ -99,4 +106,5 @@ def rivals_beaten(target: Smell, candidate: Smell, stock: Sequence[Molecule], se
         for row in [members.tolist(), *rivals.tolist()]
     ]
     squared = bundled_metric("check").squared(as_pairs([(target.mixture, mixture) for mixture in mixtures]))
-    return float(np.mean(squared[1:] >= squared[0]))
+    other = ~np.isin(rivals, members).all(axis=1)
+    return float(np.mean(squared[1:][other] > squared[0])) if other.any() else 0.0

@@ -34,7 +34,7 @@ from olfnb.study.mixture_splits import (
 
 # %% ../../nbs/methods/study/refit_mixtures.ipynb #13198b78
 WEIGHTS_FILE, SCORES_FILE = "mixtures.npz", "mixture_scores.json"
-MODELS = {
+MODELS: dict[str, Any] = {
     "default": MixtureModel(),
     "bundled": MixtureModel(memory=False),
     "check": MixtureModel(("identity", "fragments"), memory=False),

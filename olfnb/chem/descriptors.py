@@ -7,6 +7,8 @@ __all__ = ['ATOM_KINDS', 'N_ANCHORS', 'N_SEEN', 'MAX_DISTANCE', 'GROUPS', 'FAMIL
            'atom_kinds', 'group_counts', 'shells', 'bond_distances', 'circular_counts', 'Description', 'describe']
 
 # %% ../../nbs/methods/chem/descriptors.ipynb #f9760269
+import re
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -177,10 +179,35 @@ GROUPS = {
 }
 
 # %% ../../nbs/methods/chem/descriptors.ipynb #5f7f0d98
+_NEEDS = {"S": "[#16]", "N": "[#7]", "O": "[#8]", "a": "a", "R": "[R]", "C=C": "C=C", "C=O": "C=O"}
+
+
+def _needs(pattern: Chem.Mol) -> frozenset[str]:
+    plain = [re.fullmatch(r"\[?([CNOScnos])(&[^,;]*)?\]?", atom.GetSmarts()) for atom in pattern.GetAtoms()]
+    symbols = [found[1] if found else "?" for found in plain]
+    needs = {symbol.upper() for symbol in symbols} | {"a" for symbol in symbols if symbol.islower()}
+    for bond in pattern.GetBonds():
+        needs.add(
+            bond.GetSmarts().join(sorted([symbols[bond.GetBeginAtomIdx()], symbols[bond.GetEndAtomIdx()]]))
+        )
+    if pattern.GetNumBonds() >= pattern.GetNumAtoms():
+        needs.add("R")
+    return frozenset(needs & _NEEDS.keys())
+
+
 @cache
-def _patterns() -> tuple[list[Chem.Mol], list[Chem.Mol]]:
-    kinds = [Chem.MolFromSmarts(smarts) for smarts in ATOM_KINDS.values()]
-    return kinds, [Chem.MolFromSmarts(smarts) for smarts in GROUPS.values()]
+def _compile(smarts: str) -> Chem.Mol:
+    return Chem.MolFromSmarts(smarts)
+
+
+@cache
+def _possible_groups(present: frozenset[str]) -> list[tuple[int, Chem.Mol]]:
+    return [(i, pattern) for i, (pattern, needs) in enumerate(_groups()) if needs <= present]
+
+
+@cache
+def _groups() -> list[tuple[Chem.Mol, frozenset[str]]]:
+    return [(pattern, _needs(pattern)) for pattern in map(_compile, GROUPS.values())]
 
 
 @cache
@@ -196,7 +223,7 @@ def atom_kinds(mol: Chem.Mol) -> NDArray[np.float32]:
     kinds = np.zeros(mol.GetNumAtoms() * width, np.float32)
     found = [
         match[0] * width + kind
-        for kind, pattern in enumerate(_patterns()[0])
+        for kind, pattern in enumerate(map(_compile, ATOM_KINDS.values()))
         for match in mol.GetSubstructMatches(pattern, options)
     ]
     kinds[found] = 1
@@ -205,8 +232,11 @@ def atom_kinds(mol: Chem.Mol) -> NDArray[np.float32]:
 
 def group_counts(mol: Chem.Mol) -> list[int]:
     """How often each of `GROUPS` occurs."""
-    options = _match_options(True)
-    return [len(mol.GetSubstructMatches(pattern, options)) for pattern in _patterns()[1]]
+    present = frozenset(need for need, smarts in _NEEDS.items() if mol.HasSubstructMatch(_compile(smarts)))
+    options, counts = _match_options(True), [0] * len(GROUPS)
+    for i, pattern in _possible_groups(present):
+        counts[i] = len(mol.GetSubstructMatches(pattern, options))
+    return counts
 
 # %% ../../nbs/methods/chem/descriptors.ipynb #78f77c0f
 def shells(kinds: NDArray[np.float32], distances: NDArray[np.int64]) -> NDArray[np.float32]:
@@ -244,19 +274,34 @@ def _properties(mol: Chem.Mol) -> list[float]:
     ]
 
 
+_ANCHOR_SETS = np.array(  # any osmophore; carbonyl O; hydroxyl O; sulfur
+    [
+        [start <= kind < stop for start, stop in ((0, N_ANCHORS), (0, 4), (4, 6), (8, 10))]
+        for kind in range(N_ANCHORS)
+    ]
+)
+
+
 def _extent(kinds: NDArray[np.float32], distances: NDArray[np.int64]) -> list[float]:
     n_atoms = len(kinds)
-    reach, mean_distance = distances.max(axis=1), distances.sum(axis=1) / n_atoms
-    values = [reach.max(), reach.min(), reach.max() / n_atoms, mean_distance.mean(), mean_distance.std()]
-    values += [(distances == step).sum() / n_atoms for step in (2, 3, 4, 5)]
-    for anchors in (kinds[:, :N_ANCHORS], kinds[:, :4], kinds[:, 4:6], kinds[:, 8:10]):
-        chosen = anchors.any(axis=1)
-        if not chosen.any():
+    reach, means = distances.max(axis=1).tolist(), (distances.sum(axis=1) / n_atoms).tolist()
+    longest, mean = max(reach), sum(means) / n_atoms
+    values = [
+        longest,
+        min(reach),
+        longest / n_atoms,
+        mean,
+        (sum((m - mean) ** 2 for m in means) / n_atoms) ** 0.5,
+    ]
+    values += (np.bincount(distances.ravel(), minlength=6)[2:6] / n_atoms).tolist()
+    for members in (kinds[:, :N_ANCHORS] @ _ANCHOR_SETS).T.tolist():
+        chosen = [atom for atom, member in enumerate(members) if member]
+        if not chosen:
             values += [0] * 5
             continue
-        near = distances[chosen]
-        values += [reach[chosen].min(), reach[chosen].min() / max(reach.max(), 1)]
-        values += [mean_distance[chosen].min(), near.min(axis=0).max(), near[:, chosen].max()]
+        near, least = distances[chosen], min(reach[atom] for atom in chosen)
+        values += [least, least / max(longest, 1), min(means[atom] for atom in chosen)]
+        values += [near.min(axis=0).max(), near[:, chosen].max()]
     return values
 
 # %% ../../nbs/methods/chem/descriptors.ipynb #e7f0852b
@@ -282,13 +327,17 @@ def circular_counts(mol: Chem.Mol) -> dict[int, int]:
 
 
 def _fragments(
-    mol: Chem.Mol, around_anchors: NDArray[np.float32]
-) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    found = [generator.GetCountFingerprint(mol).GetNonzeroElements() for generator in _generators()]
-    present = np.flatnonzero(around_anchors)
-    found.append(dict(zip(present.tolist(), around_anchors.ravel()[present].tolist(), strict=True)))
-    keys = [np.fromiter(part, np.int32) + family * FAMILY_SIZE for family, part in enumerate(found)]
-    return np.concatenate(keys), np.concatenate([np.fromiter(part.values(), np.float32) for part in found])
+    kinds: NDArray[np.float32], seen: NDArray[np.float32], *found: dict[int, int]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The keys and counts of the generators' fragments, then of the osmophores' shells."""
+    around = (kinds[:, :N_ANCHORS].T @ seen).ravel()
+    present = np.flatnonzero(around)
+    keys = [key + family * FAMILY_SIZE for family, part in enumerate(found) for key in part]
+    counts = [count for part in found for count in part.values()]
+    return (
+        np.concatenate([keys, present + len(found) * FAMILY_SIZE], dtype=np.int32),
+        np.concatenate([counts, around[present]], dtype=np.float32),
+    )
 
 # %% ../../nbs/methods/chem/descriptors.ipynb #38c4b4a9
 _FIRST_PROPERTY = 2 * len(ATOM_KINDS) + len(GROUPS)
@@ -305,15 +354,29 @@ class Description(NamedTuple):
     bonds: NDArray[np.int64]  # 2 × bonds, each in both directions
 
 
-def describe(mol: Chem.Mol) -> Description:
-    """Describe a molecule that has at least one atom."""
-    kinds, distances = atom_kinds(mol), bond_distances(mol)
-    seen = shells(kinds, distances).reshape(len(kinds), -1)
+def _numbers(kinds: NDArray[np.float32], *parts: Sequence[float]) -> NDArray[np.float32]:
     totals = kinds.sum(axis=0)
-    numbers = np.concatenate(
-        [totals, totals / len(kinds), group_counts(mol), _properties(mol), _extent(kinds, distances)]
-    )
-    keys, counts = _fragments(mol, kinds[:, :N_ANCHORS].T @ seen)
-    atoms = np.minimum(np.hstack([kinds, seen]), 255).astype(np.uint8)
-    numbers = np.nan_to_num(numbers.round(4), posinf=0, neginf=0).astype(np.float32)
-    return Description(numbers, keys, counts, atoms, np.array(np.nonzero(distances == 1)))
+    numbers = np.concatenate([totals, totals / len(kinds), *parts])
+    return np.where(np.isfinite(numbers), numbers.round(4), 0).astype(np.float32)
+
+
+def describe(mols: Sequence[Chem.Mol]) -> list[Description]:
+    """Describe molecules, each of at least one atom.
+
+    Each step runs over all of them before the next starts, which keeps its code in the processor's cache.
+    """
+    kinds, distances = list(map(atom_kinds, mols)), list(map(bond_distances, mols))
+    seen = [shells(k, d).reshape(len(k), -1) for k, d in zip(kinds, distances, strict=True)]
+    parts = list(map(group_counts, mols)), list(map(_properties, mols)), list(map(_extent, kinds, distances))
+    numbers = list(map(_numbers, kinds, *parts))
+    found = [
+        [generator.GetCountFingerprint(mol).GetNonzeroElements() for mol in mols]
+        for generator in _generators()
+    ]
+    keys, counts = zip(*map(_fragments, kinds, seen, *found), strict=True)
+    atoms = [
+        np.minimum(np.concatenate(pair, axis=1), 255).astype(np.uint8)
+        for pair in zip(kinds, seen, strict=True)
+    ]
+    bonds = [np.array(np.nonzero(d == 1)) for d in distances]
+    return list(map(Description, numbers, keys, counts, atoms, bonds))

@@ -90,9 +90,10 @@ def profile(smiles: Iterable[Any] | Features) -> Profile:
 
 
 def top_words(probabilities: Array, count: int = 4) -> list[list[str]]:
-    """Up to `count` characteristic words for each row. "Odorless" stands alone or not at all."""
-    names = label_names()
-    found = [
-        [names[k] for k in row] for row in characteristic(probabilities, label_model().base_rates, count)
-    ]
-    return [words[:1] if words[0] == "odorless" else [w for w in words if w != "odorless"] for words in found]
+    """Up to `count` characteristic words for each row; or "odorless" alone, if it is the likeliest and above 0.4."""
+    names = np.array(label_names())
+    odorless = names == "odorless"
+    found = characteristic(probabilities[:, ~odorless], label_model().base_rates[~odorless], count)
+    silent = odorless[probabilities.argmax(axis=1)] & (probabilities.max(axis=1) > 0.4)
+    words = names[~odorless]
+    return [["odorless"] if none else words[row].tolist() for row, none in zip(found, silent, strict=True)]

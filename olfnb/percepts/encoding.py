@@ -112,7 +112,7 @@ class Encoder:
     def encode(self, features: Features, dtype: type = np.float64) -> Inputs:
         """All inputs of the networks."""
         sizes = features.sizes
-        atoms = _ATOM_VALUES.astype(dtype)[np.vstack([d.atoms for d in features.descriptions])]
+        atoms: Array = _ATOM_VALUES.astype(dtype)[np.vstack([d.atoms for d in features.descriptions])]
         atoms[:, : len(ATOM_KINDS)] *= 2
         starts = np.cumsum(sizes) - sizes
         pairs = np.hstack([d.bonds + start for d, start in zip(features.descriptions, starts, strict=True)])

@@ -9,6 +9,7 @@ __all__ = ['Features', 'featurize']
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from scipy import sparse
 
 from ..chem.descriptors import FAMILIES, FAMILY_SIZE, Description, describe
 from ..chem.molecules import MAX_HEAVY_ATOMS, flat, to_mol
+from ..core.blocks import batched
 from ..core.errors import MoleculeError, OlfnbError
 
 # %% ../../nbs/methods/percepts/features.ipynb #df630704
@@ -38,7 +40,7 @@ class Features:
         """One axis, which lets scikit-learn split the molecules into folds."""
         return (len(self),)
 
-    @property
+    @cached_property
     def numbers(self) -> NDArray[np.float32]:
         """Whole-molecule descriptors, molecules × descriptors; finite and unscaled."""
         return np.array([d.numbers for d in self.descriptions])
@@ -48,7 +50,7 @@ class Features:
         """The number of heavy atoms of each molecule."""
         return np.array([len(d.atoms) for d in self.descriptions], np.int64)
 
-    @property
+    @cached_property
     def fragments(self) -> sparse.csr_array:
         """Fragment counts, molecules × keys."""
         starts = np.cumsum([0, *(len(d.keys) for d in self.descriptions)])
@@ -88,4 +90,5 @@ def featurize(smiles: Iterable[Any] | Features) -> Features:
     if isinstance(smiles, str) or not items.size or items.size != len(items):
         raise OlfnbError("expected a list of one or more SMILES, or a table of one column")
     with rdBase.BlockLogs():
-        return Features([describe(_parse(item)) for item in items.ravel()])
+        blocks = (describe([_parse(item) for item in block]) for block in batched(items.ravel(), 64))
+        return Features([description for block in blocks for description in block])

@@ -95,9 +95,12 @@ class LabelModel:
 # %% ../../nbs/methods/percepts/labels.ipynb #ea432f1a
 def characteristic(probabilities: Array, rates: Array, count: int = 4) -> list[list[int]]:
     """For each molecule, the columns of up to `count` words, the most telling first; at least one."""
-    telling = probabilities * np.log(np.maximum(probabilities, 1e-12) / rates)
+    telling = probabilities**2 * np.log(np.maximum(probabilities, 1e-12) / rates)
+    telling[
+        probabilities < np.minimum(probabilities.max(axis=1, keepdims=True), 0.1)
+    ] = -np.inf  # too unlikely
     order = np.argsort(-telling, axis=1, kind="stable")[:, :count]
     best = np.take_along_axis(telling, order, axis=1)
-    kept = best >= best[:, :1] / 4
+    kept = best >= best[:, :1] / 6
     kept[:, 0] = True
     return [row[keep].tolist() for row, keep in zip(order, kept, strict=True)]

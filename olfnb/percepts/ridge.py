@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from .encoding import Array, Weights
 
@@ -84,7 +83,7 @@ def fit_ridge(
     }
     gram = np.zeros((len(targets),) * 2, np.float32)
     for block in blocks.values():
-        dense = block.toarray() if sparse.issparse(block) else block
+        dense = block if isinstance(block, np.ndarray) else block.toarray()
         gram += dense @ dense.T
     mean = weights["mean"] = np.nanmean(targets, axis=0)
     duals, left_out = np.zeros(targets.shape), np.full(targets.shape, np.nan)

@@ -19,11 +19,12 @@ import pandas as pd
 from ..core.stats import Estimate, bootstrap, pearson, rmse
 from ..data.dream import SCORED_DILUTION, load_vosshall_dilutions
 from ..data.odorants import load_gs_lf, load_vosshall
+from ..percepts.bundled import top_words
 from ..percepts.encoding import Array
 from ..percepts.estimators import OdorClassifier, OdorRegressor
 from ..percepts.features import Features, featurize
 from ..percepts.folds import cluster_folds, stratified_folds, tanimoto
-from ..percepts.labels import LabelModel, characteristic
+from ..percepts.labels import LabelModel
 from ..percepts.scoring import label_scores, reliability, scores_by_label
 
 # %% ../../nbs/methods/study/percept_benchmarks.ipynb #27a41315
@@ -107,12 +108,14 @@ def fold_scores(labels: Array, predicted: Array, folds: Array) -> Array:
 
 
 def _with_intervals(labels: Array, predicted: Array, folds: Array) -> dict[str, Estimate]:
-    return {
-        name: bootstrap(
+    """Repeated rows inflate average precision, so the bootstrap gives only the width of an interval."""
+    found = {}
+    for i, name in enumerate(("auroc", "average_precision")):
+        value, low, high = bootstrap(
             lambda *arrays, i=i: fold_scores(*arrays)[:, i].mean(), labels, predicted, folds, resamples=200
         )
-        for i, name in enumerate(("auroc", "average_precision"))
-    }
+        found[name] = Estimate(value, value - (high - low) / 2, value + (high - low) / 2)
+    return found
 
 
 def _top_scores(labels: Array, chosen: list[list[int]]) -> dict[str, float]:
@@ -153,7 +156,7 @@ def _domain_scores(split: str, predicted: Array) -> dict[str, Any]:
 def score_words(split: str) -> dict[str, Any]:
     """The default classifier under one split: scores, baseline, calibration, `in_domain` and `top`."""
     (features, labels, _), folds = word_data(), word_folds(split)
-    predicted = held_out_words(split)
+    predicted, names = held_out_words(split), list(_gs_lf().values)
     return _with_intervals(labels, predicted, folds) | {
         "folds": fold_scores(labels, predicted, folds),
         "cpu_seconds": round(sum(fold_model(split, fold)[1] for fold in range(N_FOLDS))),
@@ -161,7 +164,7 @@ def score_words(split: str) -> dict[str, Any]:
         "neighbors": fold_scores(labels, neighbor_baseline(features, labels, folds), folds).mean(axis=0),
         "reliability": reliability(labels, predicted),
         "domain": _domain_scores(split, predicted),
-        "top": _top_scores(labels, characteristic(predicted, labels.mean(axis=0))),
+        "top": _top_scores(labels, [[names.index(word) for word in words] for words in top_words(predicted)]),
         "likeliest": _top_scores(labels, np.argsort(-predicted, axis=1)[:, :4].tolist()),
     }
 
@@ -180,7 +183,7 @@ def ablate_words() -> dict[str, Array]:
     networks = [f"network{i}" for i in range(default.fragment_networks + default.graph_networks)]
     steps = {
         "one fragment network": held_out_words("cluster", **PLAIN_NETWORK),
-        "+ implied labels": held_out_words("cluster", networks[:1]),
+        "+ implied labels": held_out_words("cluster", **PLAIN_NETWORK | {"smoothing": default.smoothing}),
         "+ more fragment networks": held_out_words("cluster", networks[: default.fragment_networks]),
         "+ graph networks": held_out_words("cluster", networks),
         "+ kernel model": held_out_words("cluster"),

@@ -183,7 +183,9 @@ def ablate_words() -> dict[str, Array]:
     networks = [f"network{i}" for i in range(default.fragment_networks + default.graph_networks)]
     steps = {
         "one fragment network": held_out_words("cluster", **PLAIN_NETWORK),
-        "+ implied labels": held_out_words("cluster", **PLAIN_NETWORK | {"smoothing": default.smoothing}),
+        "+ implied labels": held_out_words(
+            "cluster", None, **PLAIN_NETWORK | {"smoothing": default.smoothing}
+        ),
         "+ more fragment networks": held_out_words("cluster", networks[: default.fragment_networks]),
         "+ graph networks": held_out_words("cluster", networks),
         "+ kernel model": held_out_words("cluster"),

@@ -67,7 +67,8 @@ def read_descriptors(table: Any, smiles: list[str]) -> pd.DataFrame:
     numbers, skipped = _read(table)
     exact = {text: row for row, text in reversed(list(enumerate(numbers.index)))}
     alike = {flat(text): row for text, row in exact.items()}
-    rows = [exact.get(text, alike.get(flat(text))) for text in smiles]
+    standard = [row.molecule.smiles if row.molecule else row.input for row in read_molecules(smiles)]
+    rows = [exact.get(text, alike.get(flat(text))) for text in standard]
     if missing := [text for text, row in zip(smiles, rows, strict=True) if row is None]:
         unread = f"; {len(skipped)} of its rows could not be read ({skipped[0]})" if skipped else ""
         raise OlfnbError(

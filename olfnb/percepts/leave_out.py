@@ -71,7 +71,7 @@ class LeastSquaresSVM:
             blocks = inverse[rows[:, :, None], rows[:, None, :]] - part @ part.transpose(0, 2, 1)
             single = rows.shape[1] == 1
             errors[rows] = duals[rows] / blocks if single else np.linalg.solve(blocks, duals[rows])
-        return self._targets - errors
+        return np.asarray(self._targets - errors)
 
 # %% ../../nbs/methods/percepts/leave_out.ipynb #4b5f3240
 def refit_and_predict(

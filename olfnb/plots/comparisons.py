@@ -19,9 +19,12 @@ from .style import BLUE, COLORS, GRAY, INK, ORANGE, letter_panels, new_figure, s
 
 # %% ../../nbs/methods/plots/comparisons.ipynb #5c3e2e7a
 @styled
-def plot_pairs(panels: Mapping[str, pd.DataFrame], rows: int = 1) -> Figure:
-    """A panel for each title. The first two columns of its table are x and y, and a third may group the points."""
-    figure, grid = new_figure(rows, len(panels) // rows, height=2.55 * rows, squeeze=False)
+def plot_pairs(panels: Mapping[str, pd.DataFrame], rows: int = 1, start: float = np.inf) -> Figure:
+    """A panel for each title. The first two columns of its table are x and y, and a third may group the points.
+
+    The axes run to 1, from `start` or the lowest score.
+    """
+    figure, grid = new_figure(rows, len(panels) // rows, height=2.9 * rows - 0.3, squeeze=False)
     for axes, (title, table) in zip(grid.flat, panels.items(), strict=True):
         x, y, *grouping = table.columns
         groups = table.groupby(grouping[0], sort=False) if grouping else [(None, table)]
@@ -29,7 +32,7 @@ def plot_pairs(panels: Mapping[str, pd.DataFrame], rows: int = 1) -> Figure:
             axes.scatter(
                 points[x], points[y], s=13, color=color, marker=marker, alpha=0.65, linewidths=0, label=label
             )
-        limits = table[[x, y]].min(axis=None) - 0.04, 1.02
+        limits = min(start, table[[x, y]].min(axis=None)) - 0.04, 1.02
         axes.axline((0.5, 0.5), slope=1, color=GRAY, linewidth=0.8, zorder=0)
         axes.set(title=title, xlabel=x, ylabel=y, xlim=limits, ylim=limits, aspect="equal")
         if grouping:
@@ -42,7 +45,7 @@ Series = Mapping[str, Mapping[str, Estimate]]  # series, then row
 
 
 def _draw_estimates(axes: Axes, series: Series, rows: list[str], colors: list[str]) -> None:
-    offsets = 0.22 * (np.arange(len(series)) - (len(series) - 1) / 2)
+    offsets = min(0.22, 0.7 / len(series)) * (np.arange(len(series)) - (len(series) - 1) / 2)
     for (label, found), offset, color, marker in zip(series.items(), offsets, colors, "osD^v", strict=False):
         value, low, high = np.array(list(found.values())).T
         places = np.array([rows.index(row) for row in found]) + offset
@@ -50,6 +53,8 @@ def _draw_estimates(axes: Axes, series: Series, rows: list[str], colors: list[st
         axes.plot(value, places, marker, color=color, label=label)
     axes.set_yticks(range(len(rows)), rows)
     axes.set_ylim(len(rows) - 0.5, -0.5)
+    for row in range(1, len(rows), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#F4F4F4", linewidth=0, zorder=0)
     axes.grid(axis="x")
 
 
@@ -68,7 +73,7 @@ def plot_estimates(
     first = next(iter(panels.values()))
     rows = list(dict.fromkeys(row for found in first.values() for row in found))
     figure, grid = new_figure(
-        1, len(panels), height=1.1 + len(rows) * (0.16 + 0.08 * len(first)), sharey=True, squeeze=False
+        1, len(panels), height=1.1 + len(rows) * (0.2 + 0.06 * len(first)), sharey=True, squeeze=False
     )
     for axes, (title, series) in zip(grid.flat, panels.items(), strict=True):
         _draw_estimates(axes, series, rows, [INK, *COLORS[2:]])

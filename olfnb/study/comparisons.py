@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MIN_MOLECULES', 'View', 'Scores', 'Task', 'make_task', 'run_all', 'direct_trial', 'untuned_trial', 'svm_trial',
-           'fold_positions', 'score_positions', 'indirect_trial', 'own_trial']
+           'fold_positions', 'score_positions', 'indirect_trial']
 
 # %% ../../nbs/methods/study/comparisons.ipynb #0530aa59
 from collections.abc import Callable, Mapping
@@ -21,10 +21,8 @@ from sklearn.svm import SVC, SVR
 from ..chem.molecules import flat
 from ..core.blocks import map_blocks
 from ..core.scaling import Floats
-from ..percepts.estimators import OdorClassifier, OdorRegressor
-from ..percepts.features import Features, featurize
-from ..percepts.kernels import Kernels, Radial
-from ..percepts.measures import best_thresholds, correlations, draw_counts, f_scores
+from ..percepts.kernels import Radial
+from ..percepts.measures import correlations, draw_counts, f_scores
 from ..percepts.nested import Split, fold_thresholds, leave_one_out, make_split, tune, validate
 from ..percepts.scoring import scores_by_label
 from ..percepts.svm import svm_leave_one_out
@@ -33,7 +31,7 @@ from ..space.recovery import choose_decay, largest_gap, word_scores
 
 # %% ../../nbs/methods/study/comparisons.ipynb #263f95a5
 MIN_MOLECULES = 10  # a word with fewer is not predicted
-View = partial[Kernels]  # builds the kernels when called, which is in a worker
+View = partial[Any]  # builds the `Kernels` when called, which is in a worker
 Scores = dict[str, pd.DataFrame]
 
 
@@ -146,7 +144,7 @@ def _votes(task: Task, test: NDArray[np.bool_], true: Floats, predicted: Floats)
     votes = np.empty(task.table.shape)
     votes[~test] = word_scores(predicted[~test], known, labels, decay, own)
     votes[test] = word_scores(predicted[test], known, labels, decay)
-    return votes / votes.sum(axis=1, keepdims=True)
+    return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
 
 def indirect_trial(task: Task, view: View, positions: Floats) -> Scores:
@@ -162,43 +160,3 @@ def indirect_trial(task: Task, view: View, positions: Floats) -> Scores:
             held_out[:, scored] > fold_thresholds(task.targets, votes[:, :, scored], split)
         ),
     }
-
-# %% ../../nbs/methods/study/comparisons.ipynb #39b3849b
-def _own_words(known: Features, labels: Floats, new: Features, seed: int) -> Floats:
-    """Probabilities of the `new` molecules, and which of them pass their threshold: (2, m, t)."""
-    model = OdorClassifier(1, 0, random_state=seed, n_jobs=1).fit(known, labels)
-    expected, found = model.predict_proba(known), model.predict_proba(new)
-    return np.array([found, found > best_thresholds(expected, expected)])
-
-
-def _own_ratings(known: Features, ratings: Floats, new: Features, seed: int) -> Floats:
-    return np.asarray(OdorRegressor(None, random_state=seed).fit(known, ratings).predict(new))
-
-
-def _refitted(
-    fit: Callable[..., Floats], features: Features, by_fold: Any, split: Split, seed: int
-) -> Floats:
-    """Fold-out results (..., n, t) of `fit`, given each fold's targets (n, t)."""
-    jobs = {}
-    for fold, (test, targets) in enumerate(zip(split.tests, by_fold, strict=True)):
-        jobs[fold] = partial(
-            fit, features[np.flatnonzero(~test)], targets[~test], features[np.flatnonzero(test)], seed
-        )
-    in_fold_order = np.concatenate(list(run_all(jobs, "Our model").values()), axis=-2)
-    return np.asarray(in_fold_order[..., np.argsort(np.argsort(split.folds, kind="stable")), :])
-
-
-def own_trial(task: Task, positions: Floats | None, seed: int) -> Scores:
-    """Our models' `fold_out` scores; for words also `auroc`, and with `positions` r for the `dimensions`."""
-    features, split = featurize(task.table.index), task.split
-    targets, scores = [task.targets.to_numpy()] * len(split.tests), {}
-    if task.has_words:
-        found, given = _refitted(_own_words, features, targets, split, seed)
-        scores |= {"fold_out": task.score(given), "auroc": task.auroc(found)}
-    else:
-        scores["fold_out"] = task.score(_refitted(_own_ratings, features, targets, split, seed))
-    if positions is not None:
-        scores["dimensions"] = score_positions(
-            task, positions, _refitted(_own_ratings, features, positions, split, seed)
-        )
-    return scores

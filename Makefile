@@ -38,7 +38,8 @@ data: .venv/full
 paper: data
 	$(BIN)/nbdev-export
 	$(CHAPTERS) --flags data --save
-	$(BIN)/nbdev-test nbs/index.ipynb --flags data --save
+	$(BIN)/nbdev-test nbs/index.ipynb --save
+	$(BIN)/nbdev-test nbs/tutorial.ipynb --save
 	$(BIN)/nbdev-clean
 
 lab: .venv/full

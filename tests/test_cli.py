@@ -108,3 +108,10 @@ def test_a_stopped_run_leaves_the_old_output():
         child.send_signal(signal.SIGTERM)
     assert child.returncode != 0
     assert Path("out.csv").read_text() == "good" and not list(Path().glob(".partial*"))
+
+
+def test_text_that_looks_like_markup_stays_text_in_a_workbook(run):
+    remarks = ["<r><t>x</t></r>", "<r>a & b</r>", "=1+1", "{=A1}", "https://example.org"]
+    pd.DataFrame({"name": "vanillin", "remark": remarks}).to_csv("odd.csv", index=False)
+    run("predict", "odd.csv", "-o", "out.xlsx")
+    assert pd.read_excel("out.xlsx")["remark"].tolist() == remarks

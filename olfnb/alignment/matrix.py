@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,5 +97,4 @@ def score_matrix(
         target = partial(np.memmap, path, np.float32, "r+", offset, shape)
     for down, across, tile in _scored(rows, columns, method, **running):
         target()[down, across] = tile
-    matrix: Matrix = target() if path is None else np.load(path, mmap_mode="r")
-    return matrix
+    return cast(Matrix, target() if path is None else np.load(path, mmap_mode="r"))

@@ -17,6 +17,7 @@ from .common import Jobs, Output, Scheduler, Strict, cluster, deliver, finish_ro
 from .inputs import Reading, reads_files
 from ..core.text import format_table
 from ..files.output import write_table
+from ..files.tables import Source
 
 # %% ../../nbs/methods/cli/predict.ipynb #736ce9d4
 def _print_piece(piece: Any) -> None:
@@ -35,7 +36,7 @@ def _print_piece(piece: Any) -> None:
             )
     remarks = piece["note"].str.split("; ").where(ok, piece["note"]).explode()
     for note, rows in remarks[remarks != ""].groupby(remarks[remarks != ""], sort=False):
-        say(f"{', '.join(label[rows.index])}: {note}")
+        say(f"{', '.join(label[rows.index].replace('', '(blank)'))}: {note}")
 
 
 def _counted(pieces: Iterable[Any], statuses: Counter[str]) -> Iterator[Any]:
@@ -83,7 +84,8 @@ def predict(
     if formula:
         _predict_formula(molecules, reading, output)
         return
-    entries = open_molecules(reading.molecules(molecules))
+    source = reading.molecules(molecules)
+    entries = open_molecules(source)
     reading.check_output(output)
     statuses: Counter[str] = Counter()
     with cluster(scheduler) as client:
@@ -103,7 +105,9 @@ def predict(
             from olfnb.report import pages
 
             pages.check_page_rows(entries.total)
-            pages.write_predictions_page(output, pieces)
+            pages.write_predictions_page(
+                output, pieces, source.path.stem if isinstance(source, Source) and source.path else ""
+            )
         else:
             write_table(output, pieces)
     if output:

@@ -7,7 +7,7 @@ __all__ = ['Entry', 'as_entry', 'column_kinds', 'identity_columns', 'uncomputed'
 
 # %% ../../nbs/methods/files/entries.ipynb #b2e307ec
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -137,7 +137,8 @@ def uncomputed(cells: Iterable[Any]) -> str:
 def to_entry(table: Table, columns: Mapping[str, int], record: Record, other: Sequence[int] = ()) -> Entry:
     """The `Entry` of a row, given the identity `columns` and the positions of the `other` ones to keep."""
     cells = [record.cells[columns[role]] if role in columns else None for role in ("name", "cas", "smiles")]
-    name, cas, structure = (cell if _is_object(cell) else cell_text(cell) for cell in cells)
+    found: list[Any] = [cell if _is_object(cell) else cell_text(cell) for cell in cells]
+    name, cas, structure = found
     if _is_object(name):
         name, structure = as_entry(name).name, name
     if isinstance(structure, MolBlock):
@@ -182,7 +183,7 @@ class Entries:
     def total(self) -> int | None:
         """About how many rows there are, for a progress bar; None if that is costly to tell."""
         if self.table is None:
-            return len(self._items) if hasattr(self._items, "__len__") else None
+            return len(self._items) if isinstance(self._items, Sized) else None
         if self.source.path is None or self.table.word == "row":
             return self.table.size
         lines = text_lines(self.source.path, self.source.encoding)

@@ -14,6 +14,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..core.errors import OlfnbError
@@ -115,55 +116,60 @@ def _write_json(path: Path, tables: Mapping[str, Iterable[Any]], keyed: bool) ->
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS = 1_048_575, 16_384  # Excel's, less the headings
 
 
-def _fill_sheet(sheet: Any, frames: Iterable[Any]) -> None:
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
+def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> int:
+    """Text as text. XlsxWriter would take one that starts with <r> for its own markup, so that goes in pieces."""
+    text = re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", " ", text)
+    if text.startswith("<r>"):
+        return int(sheet.write_rich_string(row, column, text[0], text[1], text[2:], *style))
+    return int(sheet.write_string(row, column, text, *style) if text else 0)
 
-    def cell(value: Any) -> Any:
-        if isinstance(value, str):
-            made = WriteOnlyCell(sheet, re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", " ", value))
-            made.data_type = "s"
-        elif isinstance(value, Percent):
-            made = WriteOnlyCell(sheet, value / 100)
-            made.number_format = "0.0##%"
-        else:
-            return str(value) if getattr(value, "tzinfo", None) else value
-        return made
 
+def _fill_sheet(book: Any, name: str, frames: Iterable[Any]) -> None:
+    sheet, bold, percent = (
+        book.add_worksheet(name),
+        book.add_format({"bold": True}),
+        book.add_format({"num_format": "0.0##%"}),
+    )
+    sheet.add_write_handler(str, _write_text)
+    sheet.add_write_handler(
+        Percent, lambda _, row, column, value: sheet.write_number(row, column, value / 100, percent)
+    )
+    sheet.freeze_panes(1, 1)
     count = 0
     for number, frame in enumerate(frames):
-        count += len(frame)
-        if count > MAX_SHEET_ROWS or frame.shape[1] > MAX_SHEET_COLUMNS:
+        if count + len(frame) > MAX_SHEET_ROWS or frame.shape[1] > MAX_SHEET_COLUMNS:
             raise OlfnbError(
                 f"a sheet holds {MAX_SHEET_ROWS:,} rows and {MAX_SHEET_COLUMNS:,} columns; write a .csv file"
             )
         if number == 0:
-            headings = [cell(str(heading)) for heading in frame.columns]
-            for position, (heading, (_, column)) in enumerate(zip(headings, frame.items(), strict=True), 1):
-                heading.font = Font(bold=True)
-                texts = [heading.value, *(value for value in column.head(50) if isinstance(value, str))]
-                sheet.column_dimensions[get_column_letter(position)].width = min(
-                    45, max(9, *map(len, texts)) + 2
-                )
-            sheet.freeze_panes = "B2"
-            sheet.append(headings)
-        for row in _rows(frame, float, cell):
-            sheet.append(row)
+            for position, (heading, column) in enumerate(frame.items()):
+                texts = [str(heading), *(value for value in column.head(50) if isinstance(value, str))]
+                sheet.set_column(position, position, min(45, max(9, *map(len, texts)) + 2))
+                _write_text(sheet, 0, position, str(heading), bold)
+        for row in _rows(frame, float, _sheet_cell):
+            count += 1
+            for position, value in enumerate(row):
+                sheet.write(count, position, value)
+
+
+def _sheet_cell(value: Any) -> Any:
+    """A workbook has no time zones, and its handler for text knows only plain `str`."""
+    return str(value) if isinstance(value, str) or getattr(value, "tzinfo", None) else value
 
 
 def _write_workbook(path: Path, tables: Mapping[str, Iterable[Any]]) -> None:
-    from openpyxl import Workbook
+    from xlsxwriter import Workbook
 
-    book = Workbook(write_only=True)
-    try:
-        for name, frames in tables.items():
-            _fill_sheet(book.create_sheet(name), frames)
-    except BaseException:
-        for sheet in book.worksheets:
-            sheet.close()  # an open sheet complains when it is collected
-        raise
-    book.save(path)
+    with TemporaryDirectory() as scratch, path.open("wb") as file:
+        options = {
+            "constant_memory": True,
+            "tmpdir": scratch,
+            "use_zip64": True,
+            "default_date_format": "yyyy-mm-dd",
+        }
+        with Workbook(file, options) as book:
+            for name, frames in tables.items():
+                _fill_sheet(book, name, frames)
 
 # %% ../../nbs/methods/files/output.ipynb #a443e506
 def _write(path: str | os.PathLike[str], tables: Mapping[str, Any], keyed: bool) -> None:

@@ -41,7 +41,7 @@ def plot_odor_map(groups: Mapping[str, Any], width: float = PAGE_WIDTH) -> Figur
         {"color": BLUE, "alpha": 0.65, "linewidths": 0},
         {"facecolors": "none", "edgecolors": ORANGE, "linewidths": 1.6},
     ]
-    names = []
+    names: list[tuple[float, Any]] = []
     for frame, look in zip(frames, looks[: len(frames)], strict=True):
         weights = frame["weight"].to_numpy() if "weight" in frame else np.zeros(len(frame))
         area = np.clip(8000 / max(len(frame), 1), 3, 30) + 500 * weights * (width / PAGE_WIDTH)
@@ -57,8 +57,8 @@ def plot_odor_map(groups: Mapping[str, Any], width: float = PAGE_WIDTH) -> Figur
     axes.locator_params(nbins=5)
     if len(groups) > 1:
         keys = [
-            Line2D([], [], linestyle="", marker="o", markersize=7, color=color, fillstyle=fill)
-            for color, fill in [(BLUE, "full"), (ORANGE, "none")]
+            Line2D([], [], linestyle="", marker="o", markersize=7, color=color, markerfacecolor=fill)
+            for color, fill in [(BLUE, BLUE), (ORANGE, "none")]
         ]
         figure.legend(
             keys,
@@ -69,8 +69,8 @@ def plot_odor_map(groups: Mapping[str, Any], width: float = PAGE_WIDTH) -> Figur
     heaviest = list(dict.fromkeys(point for _, point in sorted(names, key=lambda named: -named[0])))[
         :_MOST_NAMES
     ]
-    labels = [(str(name), x, y, {"color": INK, "size": 8}) for name, x, y in heaviest]
-    inside = [
+    labels: list[Any] = [(str(name), x, y, {"color": INK, "size": 8}) for name, x, y in heaviest]
+    inside: list[Any] = [
         (f" {word} ", *point, {"color": GRAY, "size": 8.5, "style": "italic"})
         for word, point in words.items()
         if (low < point).all() and (point < high).all()

@@ -6,8 +6,6 @@
 __all__ = ['plot_verdict']
 
 # %% ../../nbs/methods/plots/verdict.ipynb #dfaab413
-import textwrap
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -29,10 +27,11 @@ def _draw_verdicts(axes: Axes, claims: pd.DataFrame) -> None:
         axes.barh(topics, widths, left=left, color=color, hatch=hatch, edgecolor="white", label=verdict)
         left += widths
     axes.invert_yaxis()
+    axes.set_xlim(0, 1.15 * left.max())
     axes.locator_params(axis="x", integer=True)
     axes.set_xlabel("Number of claims")
     axes.set_title("The papers' claims")
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    axes.legend(loc="upper right", frameon=True, fontsize=7, borderpad=0.3, labelspacing=0.2)
 
 
 def _draw_scores(axes: Axes, scores: pd.DataFrame) -> None:
@@ -42,18 +41,18 @@ def _draw_scores(axes: Axes, scores: pd.DataFrame) -> None:
     axes.plot(scores["published"], rows, "D", color=ORANGE, markersize=5, label="published")
     axes.hlines(rows, low, high, color=BLUE)
     axes.plot(value, rows, "o", color=BLUE, markersize=5, label="ours")
-    axes.set_yticks(rows, [textwrap.fill(name, 48) for name in scores["benchmark"]])
+    axes.set_yticks(rows, scores["benchmark"])
     axes.set(xlabel="Score (higher is better)", ylim=(len(rows) - 0.5, -0.5))
     axes.set_title("Our models")
     axes.grid(axis="y")
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    axes.legend(loc="upper left", frameon=True)
 
 
 @styled
 def plot_verdict(claims: pd.DataFrame, scores: pd.DataFrame) -> Figure:
-    """Counts of `claims` by chapter and verdict, above the `scores` that have a published rival."""
-    scores = scores[scores["higher_is_better"]].dropna(subset="published")
-    heights = [0.2 * claims["chapter"].nunique(), 0.28 * len(scores)]
+    """Counts of `claims` by chapter and verdict, above the `scores` on which higher is better."""
+    scores = scores[scores["higher_is_better"]]
+    heights = [0.2 * claims["chapter"].nunique(), 0.2 * len(scores)]
     figure, (top, bottom) = new_figure(2, 1, height=sum(heights) + 1.4, height_ratios=heights)
     _draw_verdicts(top, claims)
     _draw_scores(bottom, scores)

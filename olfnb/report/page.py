@@ -22,7 +22,6 @@ from rdkit.Chem.Draw import rdMolDraw2D
 from ..chem.molecules import to_mol
 from ..core.store import asset, atomic
 from ..files.output import check_output
-from ..plots.style import PAGE_WIDTH, render
 
 # %% ../../nbs/methods/report/page.ipynb #24ff6e6a
 _PHONE_WIDTH = 3.9  # inches
@@ -34,6 +33,8 @@ def _data_uri(kind: str, content: bytes) -> str:
 
 def embed(figure: Any) -> str:
     """A figure as the `src` of an image."""
+    from olfnb.plots.style import render  # a table of structures needs no matplotlib
+
     return _data_uri("png", render(figure, dpi=190))
 
 
@@ -46,6 +47,8 @@ class Picture(NamedTuple):
 
 def picture(draw: Callable[..., Any], *, resizable: bool = False) -> Picture:
     """The figure of `draw()`, or if it is `resizable`, of `draw(width=inches)`."""
+    from olfnb.plots.style import PAGE_WIDTH
+
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page's text has the name in full
         return (

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 from typing import Any, Literal
 
 import matplotlib as mpl
+import pandas as pd
 from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
@@ -40,6 +41,7 @@ class Chapter:
             "scores": {},
         }
         mpl.rcParams.update(STYLE)
+        pd.set_option("display.max_columns", None, "display.max_colwidth", None, "display.width", 250)
 
     def figure(self, figure: Figure, name: str, caption: str, *, paper: str = "") -> None:
         """Save and show a figure. `paper` names its counterpart, such as "space paper, Figure 2"."""

@@ -39,11 +39,11 @@ def test_weights_turn_back_into_amounts(grams):
 
 
 @given(amounts)
-def test_weights_are_shares_of_the_intensities_in_the_mixture(grams):
-    fractions = grams / grams.sum()
-    mixed = PALETTE.mixed(fractions)
-    assert np.allclose(mixed / mixed.sum(), PALETTE.weights(grams))
-    assert (mixed <= PALETTE.alone(fractions) + 1e-12).all()
+def test_weights_are_shares_of_the_squared_intensities(grams):
+    distinct = np.unique(PALETTE.structures, return_index=True)[1]  # stereoisomers would be pooled
+    curves, grams = PALETTE[distinct], grams[distinct]
+    squares = curves.alone(grams / grams.sum()) ** 2
+    assert np.allclose(squares / squares.sum(), curves.weights(grams))
 
 
 def test_equally_intense_components_have_equal_weights():

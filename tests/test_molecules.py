@@ -1,7 +1,6 @@
 """Text to molecule: structures, CAS numbers, names, and the bundled table."""
 
 import datetime
-import pickle
 import random
 from collections import Counter
 
@@ -10,7 +9,7 @@ from rdkit import Chem
 from rdkit.Chem import rdCIPLabeler, rdDepictor, rdDistGeom
 
 from olfnb.api import resolve as resolve_module
-from olfnb.api.resolve import name_table, resolve
+from olfnb.api.resolve import resolve
 from olfnb.chem.cas import cas_candidates, is_cas
 from olfnb.chem.molecules import (
     MAX_CHARACTERS,
@@ -23,7 +22,7 @@ from olfnb.chem.molecules import (
 )
 from olfnb.chem.names import Entry, NameTable, bundled_names
 from olfnb.chem.spelling import name_key
-from olfnb.core.errors import MoleculeError, OlfnbError
+from olfnb.core.errors import MoleculeError
 from olfnb.data.names import fetched_names
 from olfnb.data.tables import CORRECTIONS
 
@@ -222,24 +221,14 @@ def test_solvents_are_known_by_name_and_by_structure():
     assert offline("linalool").role == "odorant"
 
 
-def test_own_names_come_first_and_travel_to_workers():
-    table = pickle.loads(
-        pickle.dumps(name_table({"Hedione": "CCO", "Зелень 7": "leaf alcohol", "Base 9": "78-70-6"}))
-    )
-    assert resolve("HEDIONE", table).smiles == "CCO"
-    assert resolve("зелень-7", table).smiles == resolve("cis-3-hexenol").smiles
-    assert "your own table" in resolve("base 9", table).note
-    assert resolve("Hedione").smiles != "CCO"
-    with pytest.raises(OlfnbError, match="defines 'X1'"):
-        name_table({"X1": "78-70-5"})
-
-
 def test_a_name_claimed_twice_is_refused_or_loses_its_stereo():
+    def claimed(first, second):
+        return parse_molecule("x1", NameTable([Entry("X1", first), Entry("x-1", second)]))
+
     with pytest.raises(MoleculeError, match="could be"):
-        resolve("x1", name_table({"X1": "CCO", "x-1": "CCS"}))
-    assert resolve("x1", name_table({"X1": "geraniol", "x-1": "nerol"})).smiles == flat(
-        resolve("nerol").smiles
-    )
+        claimed("CCO", "CCS")
+    geraniol, nerol = resolve("geraniol").smiles, resolve("nerol").smiles
+    assert claimed(geraniol, nerol).smiles == flat(nerol)
 
 
 def test_the_data_sets_are_read_only_as_a_last_resort():

@@ -63,12 +63,6 @@ class Curves:
         drive = 100 * (10**self.potency * np.asarray(fractions, float)) ** self.exponent
         return np.asarray(drive / (1 + drive / self.ceiling))
 
-    def mixed(self, fractions: ArrayLike) -> Floats:
-        """The intensity of each material in their mixture. The sum is the mixture's intensity."""
-        pooled, part = self._pool(fractions)
-        squares = part * self.alone(pooled) ** 2
-        return np.asarray(_shares(squares) * np.sqrt(squares.sum(axis=-1, keepdims=True)))
-
     def weights(self, amounts: ArrayLike) -> Floats:
         """Each material's share of the concentrate's intensity, for amounts by mass in any one unit."""
         pooled, part = self._pool(amounts)

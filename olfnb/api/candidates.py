@@ -21,6 +21,7 @@ from ..mixtures.metric import bundled_metric
 from ..mixtures.smell import as_pair
 
 # %% ../../nbs/methods/api/candidates.ipynb #1dd4e216
+# Hidden from the site, whose renderer cannot read the signature of a DataFrame.
 class Candidates(pd.DataFrame):
     """One row for each candidate, best first. It also has `target`, `notes`, `tables()` and `plot()`.
 

@@ -15,6 +15,7 @@ from ..core.errors import OlfnbError
 from ..percepts.bundled import label_names, top_words
 
 # %% ../../nbs/methods/api/predictions.ipynb #03f0b080
+# Hidden from the site, whose renderer cannot read the signature of a DataFrame.
 _MOST_SHOWN, _MOST_PLOTTED, _MOST_WORDS = 12, 40, 40
 _NUMBERS = ("p_", "rating_", "dim_", "low_", "high_")
 _ESSENTIAL = {

@@ -1,6 +1,8 @@
 project:
   type: website
 
+filters: [unlink.lua]
+
 format:
   html:
     theme: cosmo

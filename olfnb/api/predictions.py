@@ -50,7 +50,9 @@ def _cells(row: dict[str, Any], others: list[str]) -> list[str]:
     ]
     texts += ["" if pd.isna(row[column]) else row[column] for column in others]
     picture = (
-        f'<img width="150" alt="" style="background:white" src="{drawing(row["smiles"])}">' if ok else ""
+        f'<img width="150" alt="" style="background:white;min-width:120px" src="{drawing(row["smiles"])}">'
+        if ok
+        else ""
     )
     return [picture, *(escape(str(text)) for text in texts)]
 
@@ -101,8 +103,8 @@ class Predictions(pd.DataFrame):
             "".join(f'<{tag} style="text-align:left">{cell}</{tag}>' for cell in cells)
             for tag, cells in [("th", headings), *(("td", row) for row in rows)]
         ]
-        size = f"{len(rows)} of {len(self):,} rows shown; " * (len(self) > len(rows))
+        size = f"{len(rows)} of {len(self):,} rows shown. " * (len(self) > len(rows))
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><table><tr>{"</tr><tr>".join(lines)}</tr></table>'
-            f"<p>{size}ratings run from 0 to 100. <code>.head()</code> shows the table's {self.shape[1]} columns.</p></div>"
+            f"<p>{size}Ratings run from 0 to 100. <code>.head()</code> shows the table's {self.shape[1]} columns.</p></div>"
         )

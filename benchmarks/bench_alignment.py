@@ -19,7 +19,7 @@ from olfnb.alignment.clouds import HEADER, pack
 from olfnb.alignment.lanes import WIDTH, floats, largest, local_rows, splat
 from olfnb.alignment.matrix import score_matrix
 from olfnb.alignment.search import similarities
-from olfnb.alignment.structures import Recipe, make_library
+from olfnb.alignment.structures import ShapeOptions, pack_shapes
 from olfnb.chem.names import bundled_names
 
 RADIUS, PAIRS = 1.7, 3000
@@ -29,7 +29,7 @@ def odorants():
     smiles = sorted(
         {entry.smiles for entry in bundled_names().entries if entry.smiles and entry.role == "odorant"}
     )
-    return [Chem.Mol(item.binary) for item in Recipe().attempt_all(smiles) if not isinstance(item, str)]
+    return [Chem.Mol(item.binary) for item in ShapeOptions().attempt_all(smiles) if not isinstance(item, str)]
 
 
 def drugs():
@@ -37,7 +37,7 @@ def drugs():
 
 
 def library_of(mols, score):
-    return make_library(Recipe(score).attempt_all(mols), score)
+    return pack_shapes(ShapeOptions(score).attempt_all(mols), score)
 
 
 def random_pairs(count, size):
@@ -151,7 +151,9 @@ def whole_calls(mols):
         lambda: [rdGaussianShape.AlignMol(a, b, shape, shape, overlay) for a, b in couples]
     ) / len(couples)
     prepared = library_of(mols, "shape")
-    repeated = make_library(Recipe("shape").attempt_all(mols) * (100_000 // len(mols) + 1), "shape")[:100_000]
+    repeated = pack_shapes(ShapeOptions("shape").attempt_all(mols) * (100_000 // len(mols) + 1), "shape")[
+        :100_000
+    ]
     n = len(mols)
     jobs = [
         (
@@ -257,7 +259,7 @@ def arithmetic(small, large):
             mol = sorted(mols, key=lambda mol: mol.GetNumHeavyAtoms())[len(mols) // 2]
             size, data = (
                 mol.GetNumHeavyAtoms(),
-                np.pad(pack(Recipe("shape").attempt(mol).clouds("shape")).data, (0, WIDTH)),
+                np.pad(pack(ShapeOptions("shape").attempt(mol).clouds("shape")).data, (0, WIDTH)),
             )
             job = data, size, np.empty(3 * size * (size + WIDTH), np.float32), 20_000
             rate = (

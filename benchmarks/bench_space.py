@@ -19,9 +19,8 @@ from scipy.spatial.distance import pdist
 
 from olfnb.data.odorants import load_goodscents
 from olfnb.data.sources import is_fetched
-from olfnb.space.geodesics import geodesic_blocks, geodesics
 from olfnb.space.graph import overlap_graph
-from olfnb.space.isomap import joined_squares
+from olfnb.space.isomap import geodesic_blocks, geodesics, joined_squares
 from olfnb.space.model import PerceptualSpace
 from olfnb.space.wordsets import distinct_sets, odorous
 

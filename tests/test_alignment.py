@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from olfnb.alignment import kernel
 from olfnb.alignment.clouds import channel_overlaps, make_cloud, pack
 from olfnb.alignment.search import METHODS, similarities
-from olfnb.alignment.structures import Recipe, make_library
+from olfnb.alignment.structures import ShapeOptions, pack_shapes
 from olfnb.api.align import align, best_matches
 from olfnb.api.alignment_space import AlignmentSpace
 from olfnb.api.similarity import similarity_matrix
@@ -152,7 +152,7 @@ def test_shape_is_what_rdkit_scores():
 
 
 def test_the_fast_search_keeps_up_with_the_slow_ones():
-    clouds = make_library(Recipe().attempt_all(ODORANTS)).clouds
+    clouds = pack_shapes(ShapeOptions().attempt_all(ODORANTS)).clouds
     pairs = np.transpose(np.triu_indices(len(clouds), 1))[::3]
     fast, thorough, annealed = (similarities(clouds, pairs, method) for method in METHODS)
     assert np.mean(fast >= 0.99 * thorough) >= 0.99

@@ -13,7 +13,7 @@ from rdkit import Chem
 from rdkit.Chem import rdDepictor
 
 from olfnb.alignment import matrix as tiles
-from olfnb.alignment.structures import Recipe
+from olfnb.alignment.structures import ShapeOptions
 from olfnb.api.align import align, write_sdf
 from olfnb.api.similarity import similarity_matrix
 from olfnb.chem.conformers import positions
@@ -144,7 +144,7 @@ def count_calls(monkeypatch, owner, name):
 
 @pytest.mark.parametrize(
     ("victim", "structures_left", "tiles_left"),
-    [("structures.Recipe, 'attempt', 60", 52, 6), ("matrix, 'score_tile', 4", 0, 2)],
+    [("structures.ShapeOptions, 'attempt', 60", 52, 6), ("matrix, 'score_tile', 4", 0, 2)],
 )
 def test_a_killed_run_resumes(tmp_path, monkeypatch, expected, victim, structures_left, tiles_left):
     out = tmp_path / "scores.npy"
@@ -152,7 +152,10 @@ def test_a_killed_run_resumes(tmp_path, monkeypatch, expected, victim, structure
     assert subprocess.run([sys.executable, "-c", KILLED_RUN.format(victim=victim), out, *MANY]).returncode
     assert out.read_text() == "an earlier result"
 
-    built, scored = count_calls(monkeypatch, Recipe, "attempt"), count_calls(monkeypatch, tiles, "score_tile")
+    built, scored = (
+        count_calls(monkeypatch, ShapeOptions, "attempt"),
+        count_calls(monkeypatch, tiles, "score_tile"),
+    )
     assert np.array_equal(similarity_matrix(MANY, out=out, n_jobs=1), expected)
     assert (len(built), len(scored)) == (structures_left, tiles_left)
     assert list(tmp_path.iterdir()) == [out]

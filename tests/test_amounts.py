@@ -15,7 +15,7 @@ from olfnb.core.errors import OlfnbError
 from olfnb.core.store import load_scores
 from olfnb.data.intensity import load_goodscents_dilutions, load_ma, load_mayhew, load_wakayama
 from olfnb.mixtures.intensity import intensity_features, mixture_weights, predict_curves
-from olfnb.mixtures.intensity_fit import fit_intensity
+from olfnb.study.intensity_fit import fit_intensity
 from olfnb.study.refit_intensity import curves_when_unseen, gather_evidence, hit_rate, ma_dominance
 
 

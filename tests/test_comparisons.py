@@ -13,9 +13,10 @@ from sklearn.svm import SVC, SVR
 
 from olfnb.api.descriptors import read_descriptors, score_descriptors
 from olfnb.core.errors import OlfnbError
+from olfnb.core.stats import draw_counts
 from olfnb.percepts.kernels import InnerProduct, Radial
 from olfnb.percepts.leave_out import LeastSquaresSVM, refit_and_predict
-from olfnb.percepts.measures import best_thresholds, draw_counts, f_scores
+from olfnb.percepts.measures import best_thresholds, f_scores
 from olfnb.percepts.nested import fold_thresholds, leave_one_out, make_split, tune, validate
 from olfnb.percepts.svm import svm_leave_one_out
 from olfnb.study.comparisons import fold_positions, indirect_trial, make_task

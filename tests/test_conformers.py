@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rdkit import Chem
 from rdkit.Chem import rdDepictor
 
-from olfnb.alignment.structures import Recipe
+from olfnb.alignment.structures import ShapeOptions
 from olfnb.chem.charges import partial_charges
 from olfnb.chem.conformers import choose_isomer, make_conformers, positions
 from olfnb.chem.molecules import canonical, flat, parse_molecule, to_mol
@@ -49,7 +49,7 @@ def test_conformers_differ_for_any_seed_and_extend_a_shorter_list(seed):
 
 
 def test_a_salt_is_embedded_without_its_counter_ion():
-    structure = Recipe().build(parse_molecule("CCCC(=O)[O-].[Na+]"))
+    structure = ShapeOptions().build(parse_molecule("CCCC(=O)[O-].[Na+]"))
     assert 11 not in structure.numbers and "salt" in structure.note
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from olfnb.chem.molecules import canonical, flat
 from olfnb.core.errors import DataError, OlfnbError
-from olfnb.data import catalog, mixtures, odorants, sources
+from olfnb.data import mixtures, odorants, sources
 from olfnb.data.dream import PERCEPTS, load_vosshall_dilutions
 from olfnb.data.tables import CORRECTIONS, read_table
 
@@ -53,12 +53,12 @@ def server(tmp_path, monkeypatch):
         )
         address = f"http://127.0.0.1:{server.server_port}"
         registry = {
-            name: catalog.RemoteFile(
+            name: sources.RemoteFile(
                 name, len(content), hashlib.sha256(content).hexdigest(), f"{address}/{name}"
             )
             for name, content in FILES.items()
         }
-        for module in (catalog, sources):
+        for module in (sources, sources):
             monkeypatch.setattr(module, "registry", lambda: registry)
         monkeypatch.setenv("OLFNB_DATA", str(server.folder))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -147,8 +147,8 @@ def test_a_fetched_set_loads_with_its_ledger_and_credit(server):
 
 
 def test_every_file_has_a_source_and_a_pinned_address():
-    for name, file in catalog.registry().items():
-        assert catalog.find_source(name.split("/")[0]).citation
+    for name, file in sources.registry().items():
+        assert sources.find_source(name.split("/")[0]).citation
         assert (
             file.url.startswith("https://") and len(file.url.split("/")[5]) == 40 and len(file.sha256) == 64
         )

@@ -25,7 +25,7 @@ from olfnb.core.store import asset, load_scores
 from olfnb.percepts import bundled
 from olfnb.percepts.features import featurize
 from olfnb.percepts.folds import cluster_folds
-from olfnb.percepts.scoring import label_scores
+from olfnb.percepts.measures import label_scores
 
 PALETTE = sorted({entry.smiles for entry in bundled_names().entries if entry.smiles})
 SERIES = ["C" * n + end for n in range(2, 12) for end in ("S", "O", "OC(C)=O", "=O")]

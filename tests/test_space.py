@@ -22,8 +22,8 @@ from olfnb.core.errors import OlfnbError
 from olfnb.data.odorants import load_flavornet
 from olfnb.percepts.words import VOSSHALL_WORDS, translate_ratings
 from olfnb.space import model
-from olfnb.space.geodesics import geodesics
 from olfnb.space.graph import overlap_graph
+from olfnb.space.isomap import geodesics
 from olfnb.space.model import PerceptualSpace
 from olfnb.space.prose import find_words
 from olfnb.space.wordsets import distinct_sets

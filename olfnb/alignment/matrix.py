@@ -18,14 +18,14 @@ from numpy.typing import NDArray
 
 from .clouds import join
 from .search import check_method, similarities
-from .structures import Library
+from .structures import Shapes
 from ..core.blocks import map_blocks
 
 # %% ../../nbs/methods/alignment/matrix.ipynb #1011c5f4
 Matrix = NDArray[np.float32]
 
 
-def score_tile(sides: tuple[Library, Library | None], method: str = "fast") -> Matrix:
+def score_tile(sides: tuple[Shapes, Shapes | None], method: str = "fast") -> Matrix:
     """The similarities of one library with another, or with itself if the second is None."""
     rows, columns = sides
     n = len(rows.clouds)
@@ -46,7 +46,7 @@ def score_tile(sides: tuple[Library, Library | None], method: str = "fast") -> M
     return tile
 
 # %% ../../nbs/methods/alignment/matrix.ipynb #b4fcf6e7
-def _tiles(rows: Library, columns: Library | None) -> list[tuple[slice, slice]]:
+def _tiles(rows: Shapes, columns: Shapes | None) -> list[tuple[slice, slice]]:
     other = rows if columns is None else columns
     n, m = len(rows), len(other)
     pairs = min(max(len(rows.clouds) * len(other.clouds) // 32**2, 48**2), 1024**2)
@@ -59,7 +59,7 @@ def _tiles(rows: Library, columns: Library | None) -> list[tuple[slice, slice]]:
 
 
 def _scored(
-    rows: Library, columns: Library | None, method: str, **running: Any
+    rows: Shapes, columns: Shapes | None, method: str, **running: Any
 ) -> Iterator[tuple[slice, slice, Matrix]]:
     """Every tile of the matrix with its place, the mirrored ones included."""
     check_method(method)
@@ -77,8 +77,8 @@ def _scored(
 
 # %% ../../nbs/methods/alignment/matrix.ipynb #ac468a46
 def score_matrix(
-    rows: Library,
-    columns: Library | None = None,
+    rows: Shapes,
+    columns: Shapes | None = None,
     *,
     method: str = "fast",
     path: Path | None = None,

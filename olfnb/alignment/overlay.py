@@ -11,7 +11,7 @@ from typing import Any
 
 from rdkit import Chem
 
-from .clouds import CHANNELS, Array, Cloud, channel_overlaps, pack
+from .clouds import OVERLAP_CHANNELS, Array, Cloud, channel_overlaps, pack
 from .search import best_pose
 from .structures import Structure
 
@@ -29,7 +29,7 @@ class Overlay:
 
     def overlaps(self, first: Cloud, second: Cloud) -> dict[str, float]:
         """The overlap of two clouds as they lie, by channel."""
-        return dict(zip(CHANNELS[self.score], channel_overlaps(first, second).tolist(), strict=True))
+        return dict(zip(OVERLAP_CHANNELS[self.score], channel_overlaps(first, second).tolist(), strict=True))
 
     @property
     def channels(self) -> dict[str, float]:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import kernel
-from .clouds import Array, Packed, tanimoto
+from .clouds import Array, Packed, overlap_ratio
 from .lanes import WIDTH
 from ..core.errors import OlfnbError
 
@@ -104,14 +104,14 @@ def similarities(clouds: Packed, pairs: ArrayLike, method: str = "fast") -> Arra
     """The Tanimoto similarity at the best pose found, for each of `pairs` (p, 2) of indices into `clouds`."""
     indices, own = _as_pairs(pairs), clouds.own
     overlaps = _run(clouds, indices, method)[:, kernel.VALUE].astype(float)
-    return tanimoto(overlaps, own[indices[:, 0]], own[indices[:, 1]])
+    return overlap_ratio(overlaps, own[indices[:, 0]], own[indices[:, 1]])
 
 
 def best_pose(clouds: Packed, pairs: ArrayLike, method: str = "fast") -> tuple[int, int, float, Array]:
     """The most similar of `pairs`: its indices, its similarity, and the 4×4 motion of its second cloud onto its first."""
     indices = _as_pairs(pairs)
     results = _run(clouds, indices, method).astype(float)
-    scores = tanimoto(results[:, kernel.VALUE], *clouds.own[indices.T])
+    scores = overlap_ratio(results[:, kernel.VALUE], *clouds.own[indices.T])
     (first, second), result = indices[scores.argmax()], results[scores.argmax()]
     motion: NDArray[Any] = np.eye(4)
     motion[:3, :3], motion[:3, 3] = (

@@ -18,7 +18,7 @@ from rdkit import Chem
 from ..alignment.matrix import score_matrix
 from ..alignment.overlay import Overlay, overlay
 from ..alignment.search import check_method
-from ..alignment.structures import Recipe, Structure, make_library
+from ..alignment.structures import ShapeOptions, Structure, pack_shapes
 from .structures import Built, build_one, build_structures, line_table, listed
 from ..core.blocks import batched
 from ..core.errors import OlfnbError
@@ -85,13 +85,13 @@ class Alignment(Overlay):
         return f"Alignment({self.names[1]!r} on {self.names[0]!r}, {self.score} similarity {self.similarity:.3f})"
 
     def _repr_html_(self) -> str:
-        from olfnb.report.page import embed
+        from olfnb.report.page import image_source
 
         title = html.escape(
             f"{self.names[1]} on {self.names[0]}: {self.score} similarity {self.similarity:.3f}"
         )
         notes = "".join(f"<p><small>{html.escape(note)}</small></p>" for note in self.notes)
-        return f'<p><b>{title}</b></p><img alt="{title}" style="width:720px;max-width:100%" src="{embed(self.plot())}">{notes}'
+        return f'<p><b>{title}</b></p><img alt="{title}" style="width:720px;max-width:100%" src="{image_source(self.plot())}">{notes}'
 
 
 def _aligned(a: tuple[str, Structure], b: tuple[str, Structure], score: str, method: str) -> Alignment:
@@ -124,7 +124,7 @@ def align(
     b onto a), `.poses`, `.table`, `.notes` and `.plot()`. A molecule that cannot be used raises `MoleculeError`.
     """
     check_method(method)
-    recipe = Recipe(score, charges, n_conformers, seed)
+    recipe = ShapeOptions(score, charges, n_conformers, seed)
     return _aligned(build_one(a, recipe, materials), build_one(b, recipe, materials), score, method)
 
 # %% ../../nbs/methods/api/align.ipynb #b22050aa
@@ -181,14 +181,17 @@ def best_matches(
     check_method(method)
     if top is not None and top < 1:
         raise OlfnbError(f"top must be 1 or more, not {top}")
-    recipe, running = Recipe(score, charges, n_conformers, seed), {"n_jobs": n_jobs, "executor": executor}
+    recipe, running = (
+        ShapeOptions(score, charges, n_conformers, seed),
+        {"n_jobs": n_jobs, "executor": executor},
+    )
     label, structure = build_one(query, recipe, materials)
-    reference, count = make_library([structure], score), 0
+    reference, count = pack_shapes([structure], score), 0
     ranked: list[tuple[float, Built]] = []
     failed: list[Built] = []
     for batch in batched(build_structures(library, recipe, materials, named=True, **running), 4096):
         count += len(batch)
-        packed = make_library((item.structure for item in batch), score)
+        packed = pack_shapes((item.structure for item in batch), score)
         scores = score_matrix(reference, packed, method=method, **running)[0].tolist()
         failed += [item for item in batch if isinstance(item.structure, str)]
         ranked += [

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..alignment.clouds import Array
 from ..alignment.matrix import score_matrix
-from ..alignment.structures import Library, Recipe
+from ..alignment.structures import ShapeOptions, Shapes
 from .structures import build_structures, describe_failures, pack_structures
 from ..core.errors import MoleculeError, OlfnbError
 from ..core.scaling import Scaling, classical_scaling
@@ -31,7 +31,7 @@ class AlignmentSpace(TransformerMixin, BaseEstimator):
     After `fit`: `embedding_` (n, n_components) and `eigenvalues_`. Dimensions beyond the last positive eigenvalue are zero.
     """
 
-    library_: Library
+    library_: Shapes
     scaling_: Scaling
     embedding_: Array
 
@@ -59,8 +59,8 @@ class AlignmentSpace(TransformerMixin, BaseEstimator):
         )  # cross-validation then slices columns too
         return tags
 
-    def _library(self, molecules: Any) -> Library:
-        recipe = Recipe(self.similarity, self.charges, self.n_conformers, self.seed)
+    def _library(self, molecules: Any) -> Shapes:
+        recipe = ShapeOptions(self.similarity, self.charges, self.n_conformers, self.seed)
         if isinstance(molecules, np.ndarray) and molecules.shape[1:] == (1,):
             molecules = molecules[:, 0]
         library, lines = pack_structures(
@@ -118,10 +118,10 @@ class AlignmentSpace(TransformerMixin, BaseEstimator):
 
     def plot(self, groups: Any = None) -> Any:
         """A figure of the fitted molecules in the first three dimensions, colored by `groups` if given."""
-        from olfnb.plots.alignment import plot_map
+        from olfnb.plots.alignment import plot_shape_map
 
         check_is_fitted(self)
-        return plot_map(self.embedding_, groups)
+        return plot_shape_map(self.embedding_, groups)
 
 
 def _squared_distances(similarities: Any, columns: int) -> Array:

@@ -62,7 +62,7 @@ class Candidates(pd.DataFrame):
 
     def plot(self, **options: Any) -> Any:
         """Each candidate's discriminability, interval and check, as a matplotlib figure."""
-        from olfnb.plots.mixtures import plot_candidates
+        from olfnb.plots.odors import plot_candidates
 
         return plot_candidates(pd.DataFrame(self), **options)
 

@@ -133,7 +133,7 @@ class Comparison:
 
     def plot(self, **options: Any) -> Any:
         """The notes that differ most and their materials, as a matplotlib figure."""
-        from olfnb.plots.mixtures import plot_differences
+        from olfnb.plots.odors import plot_differences
 
         return plot_differences(self.differences, self.names, **options)
 

@@ -14,8 +14,8 @@ import pandas as pd
 from .inputs import read_molecules
 from ..chem.molecules import flat
 from ..core.errors import OlfnbError
+from ..core.stats import draw_counts, estimate
 from ..percepts.kernels import Radial
-from ..percepts.measures import draw_counts, estimate
 from ..percepts.nested import make_split, validate
 
 # %% ../../nbs/methods/api/descriptors.ipynb #43c32211

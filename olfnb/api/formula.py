@@ -29,15 +29,13 @@ def as_text(summary: str, table: str, notes: Sequence[str]) -> str:
 
 def as_html(summary: str, figure: Any, table: pd.DataFrame, notes: Sequence[str]) -> str:
     """A result for Jupyter."""
-    from olfnb.report.page import embed
+    from olfnb.report.page import image_source
 
     title = html.escape(summary)
     with pd.option_context("display.max_colwidth", None):
         rows = table.to_html(float_format="{:z.3g}".format) if len(table) else ""
     remarks = "".join(f"<li><small>{html.escape(note)}</small></li>" for note in notes)
-    return (
-        f'<p><b>{title}</b></p><img alt="{title}" width="700" src="{embed(figure)}">{rows}<ul>{remarks}</ul>'
-    )
+    return f'<p><b>{title}</b></p><img alt="{title}" width="700" src="{image_source(figure)}">{rows}<ul>{remarks}</ul>'
 
 
 def leading(parts: Mapping[str, float]) -> str:
@@ -118,7 +116,7 @@ class FormulaProfile(Smell):
 
     def plot(self, **options: Any) -> Any:
         """The strongest notes and their materials, as a matplotlib figure."""
-        from olfnb.plots.mixtures import plot_profile
+        from olfnb.plots.odors import plot_profile
 
         return plot_profile(self.profile, **options)
 

@@ -48,7 +48,7 @@ def _similarity(queries: Any, known: Any) -> Array:
     return np.asarray(shared / (np.diff(queries.indptr)[:, None] + np.diff(known.indptr) - shared))
 
 # %% ../../nbs/methods/api/nearest.ipynb #5726b62a
-@cached()
+@cached
 def _index(named: bool) -> tuple[pd.DataFrame, Any]:
     """GS-LF's structures, with GoodScents' names if `named`, and their fragments."""
     table = read_table("gs_lf/labels.csv")

@@ -68,7 +68,7 @@ class Predictions(pd.DataFrame):
 
     def plot_profile(self) -> Any:
         """A figure of the characteristic words' probabilities, for up to 40 molecules."""
-        from olfnb.plots.profile import plot_profiles
+        from olfnb.plots.odors import plot_profiles
 
         good = self._good()
         if len(good) > _MOST_PLOTTED:
@@ -81,7 +81,7 @@ class Predictions(pd.DataFrame):
 
     def plot_map(self) -> Any:
         """A figure of the molecules in the first two dimensions of the perceptual space."""
-        from olfnb.plots.odor_map import plot_odor_map
+        from olfnb.plots.space import plot_odor_map
 
         return plot_odor_map({"": self._good()[["name", "dim_1", "dim_2"]]})
 

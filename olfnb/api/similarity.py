@@ -18,7 +18,7 @@ import numpy as np
 
 from ..alignment.matrix import Matrix, score_matrix
 from ..alignment.search import check_method
-from ..alignment.structures import Recipe
+from ..alignment.structures import ShapeOptions
 from .inputs import open_molecules
 from .structures import Listed, build_structures, describe_failures, pack_structures
 from ..core.cache import fingerprint
@@ -63,7 +63,7 @@ def _check_room(cells: int, folder: Path | None) -> None:
 def score_molecules(
     molecules: Any,
     others: Any,
-    recipe: Recipe,
+    recipe: ShapeOptions,
     method: str,
     materials: Any = None,
     folder: Path | None = None,
@@ -114,7 +114,7 @@ def similarity_matrix(
 
     The other arguments are those of `align`. The matrix is not a valid kernel; `AlignmentSpace` makes one of it.
     """
-    job = molecules, others, Recipe(score, charges, n_conformers, seed), method, materials
+    job = molecules, others, ShapeOptions(score, charges, n_conformers, seed), method, materials
     if out is None:
         matrix, rows, columns = score_molecules(*job, n_jobs=n_jobs, executor=executor)
     else:

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .word_files import WordRows, read_words
 from ..core.errors import OlfnbError
 from ..files.columns import list_columns
 from ..space.model import PerceptualSpace
+from ..space.word_files import WordRows, read_words
 from ..space.wordsets import NO_ODOR, merge_repeats, tidy_word
 
 if TYPE_CHECKING:
@@ -71,11 +71,11 @@ class OdorMap:
         return "\n".join([self.summary, *self.notes])
 
     def _repr_html_(self) -> str:
-        from olfnb.report.page import embed
+        from olfnb.report.page import image_source
 
         text = "".join(f"<p>{html.escape(line)}</p>" for line in (self.summary, *self.notes))
         rows = self.table.to_html(max_rows=10, index=False, na_rep="", float_format="{:z.2f}".format)
-        return f'{text}<img alt="Map of the perceptual space" width="700" src="{embed(self.plot())}">{rows}'
+        return f'{text}<img alt="Map of the perceptual space" width="700" src="{image_source(self.plot())}">{rows}'
 
 # %% ../../nbs/methods/api/space.ipynb #7514e813
 def _row_words(rows: WordRows) -> tuple[list[list[str]], Any]:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from rdkit import Chem
 
-from ..alignment.structures import Library, Recipe, Structure, make_library
+from ..alignment.structures import ShapeOptions, Shapes, Structure, pack_shapes
 from .inputs import Resolver, Row, open_molecules, read_molecule, with_other_columns
 from ..chem.charges import atomic_numbers
 from ..chem.molecules import MAX_HEAVY_ATOMS, Molecule
@@ -45,7 +45,7 @@ def _wrong_scale(mol: Any) -> bool:
     return not 0.5 < place(bond.GetBeginAtomIdx()).Distance(place(bond.GetEndAtomIdx())) < 3
 
 
-def _attempt(recipe: Recipe, molecule: Molecule) -> Structure | str:
+def _attempt(recipe: ShapeOptions, molecule: Molecule) -> Structure | str:
     if molecule.mol is not None and _wrong_scale(molecule.mol):
         return "its first bond is not between 0.5 and 3 long: 3D coordinates must be in ångströms"
     return recipe.attempt(molecule)
@@ -71,7 +71,7 @@ def _is_ready(mol: Any) -> bool:
     )
 
 
-def _build_ready(entry: Entry, recipe: Recipe) -> Built:
+def _build_ready(entry: Entry, recipe: ShapeOptions) -> Built:
     """A ready molecule, without its SMILES, which would cost more than all the rest."""
     mol, row = entry.structure, Row(entry.name, entry.name, None, "", entry.other)
     if (recipe.score, recipe.n_conformers) != ("shape", 1):
@@ -82,7 +82,7 @@ def _build_ready(entry: Entry, recipe: Recipe) -> Built:
     return Built(row, Structure(atomic_numbers(mol), points, np.zeros(points.shape[:2]), b"", ""))
 
 
-def _build(entry: Entry, resolver: Resolver, recipe: Recipe) -> Built:
+def _build(entry: Entry, resolver: Resolver, recipe: ShapeOptions) -> Built:
     row = resolver.row(entry)
     if row.molecule is None:
         return Built(row, row.error)
@@ -90,7 +90,7 @@ def _build(entry: Entry, resolver: Resolver, recipe: Recipe) -> Built:
     return Built(replace(row, molecule=replace(row.molecule, mol=None)), _attempt(recipe, row.molecule))
 
 
-def _build_block(resolver: Resolver, recipe: Recipe, named: bool, entries: list[Entry]) -> list[Built]:
+def _build_block(resolver: Resolver, recipe: ShapeOptions, named: bool, entries: list[Entry]) -> list[Built]:
     return [
         _build(entry, resolver, recipe)
         if named or not _is_ready(entry.structure)
@@ -101,7 +101,7 @@ def _build_block(resolver: Resolver, recipe: Recipe, named: bool, entries: list[
 
 def build_structures(
     source: Any,
-    recipe: Recipe,
+    recipe: ShapeOptions,
     materials: Any = None,
     *,
     named: bool = False,
@@ -140,7 +140,7 @@ def listed(item: Built) -> Listed:
     return Listed(row, False, structure) if isinstance(structure, str) else Listed(row, True, structure.note)
 
 
-def pack_structures(built: Iterable[Built], score: str) -> tuple[Library, list[Listed]]:
+def pack_structures(built: Iterable[Built], score: str) -> tuple[Shapes, list[Listed]]:
     """The library of these inputs, and a line about each."""
     lines: list[Listed] = []
 
@@ -148,7 +148,7 @@ def pack_structures(built: Iterable[Built], score: str) -> tuple[Library, list[L
         lines.append(listed(item))
         return item.structure
 
-    return make_library(map(noted, built), score), lines
+    return pack_shapes(map(noted, built), score), lines
 
 
 def line_table(lines: Sequence[Listed], **columns: Any) -> Any:
@@ -172,7 +172,7 @@ def describe_failures(lines: Sequence[Listed], most: int = 10) -> str:
     return " | ".join(f"molecule {text}" for text in failed[:most]) + more
 
 
-def build_one(source: Any, recipe: Recipe, materials: Any = None) -> tuple[str, Structure]:
+def build_one(source: Any, recipe: ShapeOptions, materials: Any = None) -> tuple[str, Structure]:
     """The label and structure of one molecule, or a `MoleculeError` that names it."""
     if _is_ready(source):
         title = as_entry(source).name

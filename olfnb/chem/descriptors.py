@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['ATOM_KINDS', 'N_ANCHORS', 'N_SEEN', 'MAX_DISTANCE', 'GROUPS', 'FAMILIES', 'FAMILY_SIZE', 'PROPERTY_COLUMNS',
-           'atom_kinds', 'group_counts', 'shells', 'bond_distances', 'circular_counts', 'Description', 'describe']
+           'atom_kinds', 'group_counts', 'shells', 'bond_distances', 'circular_counts', 'Description', 'describe',
+           'count_bits', 'tanimoto']
 
 # %% ../../nbs/methods/chem/descriptors.ipynb #f9760269
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -380,3 +381,29 @@ def describe(mols: Sequence[Chem.Mol]) -> list[Description]:
     ]
     bonds = [np.array(np.nonzero(d == 1)) for d in distances]
     return list(map(Description, numbers, keys, counts, atoms, bonds))
+
+# %% ../../nbs/methods/chem/descriptors.ipynb #d7c489a4
+def count_bits(counted: Iterable[Mapping[int, int]]) -> Any:
+    """Fingerprints `{fragment: count}` as rows of 0 and 1, with a column for each copy of a fragment."""
+    from scipy import sparse
+
+    rows = [
+        np.unique([key + 7919 * copy for key, count in found.items() for copy in range(count)])
+        for found in counted
+    ]
+    starts = np.cumsum([0, *map(len, rows)])
+    return sparse.csr_array(
+        (np.ones(starts[-1], np.float32), np.concatenate(rows), starts), (len(rows), 2**33)
+    )
+
+
+def tanimoto(a: Any, b: Any) -> NDArray[Any]:
+    """The similarity of the fragments present in each row of `a` to those in each row of `b`, dense or sparse."""
+    from scipy import sparse
+
+    both = sparse.vstack([sparse.csr_array(a), sparse.csr_array(b)], format="csr")
+    used, columns = np.unique(both.indices, return_inverse=True)  # nearly all columns are empty
+    bits = sparse.csr_array((np.ones(both.nnz, np.float32), columns, both.indptr), (both.shape[0], len(used)))
+    count, sizes = a.shape[0], np.diff(bits.indptr)
+    shared = (bits[:count] @ bits[count:].T).toarray()
+    return np.asarray(shared / (sizes[:count, None] + sizes[count:] - shared))

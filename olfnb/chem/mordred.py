@@ -30,7 +30,7 @@ def _describe(smiles: list[str]) -> pd.DataFrame:
     return table.where(np.isfinite(table))
 
 
-@cached()
+@cached
 def mordred_descriptors(smiles: list[str]) -> pd.DataFrame:
     """Molecules x descriptors, computed on every core; NaN where a descriptor is undefined for a molecule."""
     return pd.concat(map_blocks(_describe, list(batched(smiles, 50)), processes=True, label="Mordred"))

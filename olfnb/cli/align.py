@@ -152,7 +152,7 @@ def align(
     olfnb align stock.csv -o scores.npy          all pairs; run it again to resume
     olfnb align new.sdf stock.csv -o scores.csv  one file against another
     """
-    from olfnb.alignment.structures import Recipe
+    from olfnb.alignment.structures import ShapeOptions
     from olfnb.api.inputs import open_molecules
 
     groups = [[argument] for argument in molecules] if len(molecules) == 2 else [molecules]
@@ -171,7 +171,7 @@ def align(
     else:
         reading.check_output(output, (*TABLE_ENDINGS, ".sdf", ".html"))
     recipe, options = (
-        Recipe(score, charges, conformers, seed),
+        ShapeOptions(score, charges, conformers, seed),
         {"method": method, "materials": reading.materials},
     )
     if all(single) and not as_matrix:

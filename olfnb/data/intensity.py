@@ -15,7 +15,7 @@ import pandas as pd
 from ..chem.molecules import canonical, to_mol
 from ..chem.names import bundled_names
 from ..core.errors import MoleculeError
-from .catalog import SOURCES, Source
+from .sources import SOURCES, Provenance
 from .tables import Ledger, OdorSet, corrected, describe, odor_set, read_table, structures
 
 # %% ../../nbs/methods/data/intensity.ipynb #44c59266
@@ -74,7 +74,7 @@ class BinaryMixtures:
     pairs: pd.DataFrame  # a, b (SMILES), alone_a, alone_b, mixed_a, mixed_b, whole
     molecules: pd.DataFrame  # by SMILES: cid, name, dilution (g per mL), solvent, intensity
     ledger: pd.DataFrame  # row, action, reason
-    source: Source
+    source: Provenance
     rows_read: int
 
     def __repr__(self) -> str:

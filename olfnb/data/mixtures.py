@@ -15,8 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..chem.molecules import canonical
-from .catalog import SOURCES, Source
-from .sources import data_path
+from .sources import SOURCES, Provenance, data_path
 from .tables import Ledger, describe, read_table, structures
 
 # %% ../../nbs/methods/data/mixtures.ipynb #f4686518
@@ -27,7 +26,7 @@ class MixtureSet:
     pairs: pd.DataFrame  # experiment, task, a, b, value, and what else the study tells
     molecules: pd.DataFrame  # a row for each component: smiles, and what else the study tells
     ledger: pd.DataFrame  # row, action, reason
-    source: Source
+    source: Provenance
     rows_read: int
     trials: pd.DataFrame = field(default_factory=pd.DataFrame)  # pair (index of `pairs`), subject, correct
 

@@ -13,8 +13,7 @@ from typing import Any
 import pandas as pd
 
 from ..chem.molecules import canonical, flat
-from .catalog import SOURCES, Source
-from .sources import data_path
+from .sources import SOURCES, Provenance, data_path
 
 # %% ../../nbs/methods/data/tables.ipynb #60d4df85
 _canonical, _flat = functools.cache(canonical), functools.cache(flat)
@@ -53,7 +52,7 @@ class Ledger:
         return pd.DataFrame(self._entries, columns=["row", "action", "reason"])
 
 
-def describe(source: Source, content: str, rows_read: int, ledger: pd.DataFrame) -> str:
+def describe(source: Provenance, content: str, rows_read: int, ledger: pd.DataFrame) -> str:
     """A loaded set in a few lines: its size, its ledger in sum, its citation and its terms."""
     counts = ledger.groupby(["action", "reason"]).size()
     lines = [f"  {count:,} {action}: {reason}" for (action, reason), count in counts.items()]
@@ -97,7 +96,7 @@ class OdorSet:
     values: pd.DataFrame  # canonical SMILES x descriptors: 0/1 words, or mean ratings
     molecules: pd.DataFrame  # same index: name, cid, group, and what else the source tells
     ledger: pd.DataFrame  # row, action, reason
-    source: Source
+    source: Provenance
     rows_read: int
 
     def __repr__(self) -> str:

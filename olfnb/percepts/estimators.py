@@ -19,8 +19,8 @@ from .encoding import Array
 from .features import Features, featurize
 from .fitting import Design, fit_labels
 from .labels import LabelModel
+from .measures import label_scores
 from .ratings import fit_ratings
-from .scoring import label_scores
 
 # %% ../../nbs/methods/percepts/estimators.ipynb #1d15d5a6
 MAX_TRAINING_MOLECULES = 20_000  # the kernel matrix takes 1.6 GB there

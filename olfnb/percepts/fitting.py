@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..core.blocks import map_blocks
-from .encoding import Array, Encoder, Inputs, Weights
+from .encoding import Array, Encoder, Inputs, Weights, flatten, share_table
 from .features import Features
 from olfnb.percepts.labels import (
     LabelModel,
@@ -25,12 +25,11 @@ from olfnb.percepts.labels import (
     probability,
 )
 from .network import Pass
-from .packing import pack, share_table
 from .ridge import Kernel, fit_ridge
 from olfnb.percepts.training import (
     FRAGMENT_NETWORKS,
     GRAPH_NETWORKS,
-    Recipe,
+    Schedule,
     base_rates,
     implied_labels,
     train,
@@ -77,7 +76,7 @@ def _train_networks(
     jobs = [(recipes[0], np.delete(everything, held_out))]
     jobs += [(recipe, everything) for recipe in recipes[1:] or recipes]
 
-    def run(job: tuple[int, tuple[Recipe, Array]]) -> Weights:
+    def run(job: tuple[int, tuple[Schedule, Array]]) -> Weights:
         number, (recipe, rows) = job
         targets = (1 - design.smoothing) * labels[rows] + design.smoothing * implied_labels(labels[rows])
         return train(inputs.take(rows), targets, recipe, seed * 1000 + number)
@@ -109,5 +108,5 @@ def fit_labels(
     calibration = fit_calibration(join_scores(logits, estimates), labels[held_out], rates)
     parts["labels"] = {"rates": rates, "calibration": calibration}
     return LabelModel(
-        pack(parts | {f"network{i}": network for i, network in enumerate(networks)}, coarse=True)
+        flatten(parts | {f"network{i}": network for i, network in enumerate(networks)}, coarse=True)
     )

@@ -10,11 +10,11 @@ from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from rdkit import DataStructs
 from rdkit.Chem import rdFingerprintGenerator
 from scipy.stats import rankdata
 from sklearn.metrics.pairwise import euclidean_distances
 
+from ..chem.descriptors import count_bits, tanimoto
 from ..chem.molecules import to_mol
 from ..core.errors import OlfnbError
 from ..core.scaling import Floats
@@ -58,13 +58,10 @@ class Radial:
     def of_fingerprints(cls, smiles: list[str]) -> Self:
         """Kernels on 1 - Tanimoto similarity of counted Morgan fingerprints, which is a squared distance."""
         generator = rdFingerprintGenerator.GetMorganGenerator(radius=2)
-        prints = [generator.GetSparseCountFingerprint(to_mol(text)) for text in smiles]
-        squared = np.zeros((len(prints), len(prints)))
-        for row in range(1, len(prints)):
-            squared[row, :row] = DataStructs.BulkTanimotoSimilarity(
-                prints[row], prints[:row], returnDistance=True
-            )
-        return cls(squared + squared.T)
+        bits = count_bits(
+            generator.GetSparseCountFingerprint(to_mol(text)).GetNonzeroElements() for text in smiles
+        )
+        return cls(1 - tanimoto(bits, bits))
 
 # %% ../../nbs/methods/percepts/kernels.ipynb #5a60ace4
 def rank_scaled(table: ArrayLike) -> Floats:

@@ -12,10 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from .encoding import Array, Encoder, Inputs, Weights
+from .encoding import Array, Encoder, Inputs, Weights, unflatten
 from .features import Features
 from .network import Pass
-from .packing import unpack
 from .ridge import predict_ridge
 
 # %% ../../nbs/methods/percepts/labels.ipynb #267f5c1b
@@ -56,7 +55,7 @@ class LabelModel:
 
     @cached_property
     def _parts(self) -> dict[str, Weights]:
-        return unpack(self.arrays)
+        return unflatten(self.arrays)
 
     @cached_property
     def encoder(self) -> Encoder:

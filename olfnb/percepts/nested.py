@@ -14,9 +14,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..core.errors import OlfnbError
 from ..core.scaling import Floats
+from ..core.stats import correlations
 from .kernels import Kernels
 from .leave_out import LeastSquaresSVM
-from .measures import best_thresholds, correlations, f_scores
+from .measures import best_thresholds, f_scores
 
 # %% ../../nbs/methods/percepts/nested.ipynb #502dbab2
 class Split(NamedTuple):

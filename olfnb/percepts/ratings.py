@@ -14,10 +14,9 @@ import numpy as np
 
 from ..chem.descriptors import PROPERTY_COLUMNS
 from ..core.errors import OlfnbError
-from .encoding import Array, Encoder, Weights
+from .encoding import Array, Encoder, Weights, flatten, unflatten
 from .features import Features
 from .labels import probability
-from .packing import pack, unpack
 from .ridge import Kernel, fit_ridge, predict_ridge
 
 # %% ../../nbs/methods/percepts/ratings.ipynb #2efa5775
@@ -68,7 +67,7 @@ class RatingModel:
 
     @cached_property
     def _parts(self) -> dict[str, Weights]:
-        return unpack(self.arrays)
+        return unflatten(self.arrays)
 
     def predict(self, features: Features, logits: Array | None) -> Array:
         """Ratings, molecules × targets. `logits` come from the label model that the fit used, if any."""
@@ -99,4 +98,4 @@ def fit_ratings(features: Features, targets: Array, logits: Array | None, seed: 
     least = np.where(np.nanmin(targets, axis=0) < 0, -np.inf, 0)
     errors = _fit_errors(np.maximum(left_out, least), targets)
     parts = {"encoder": asdict(encoder), "ridge": ridge, "errors": errors, "scale": {"least": least}}
-    return RatingModel(pack(parts, coarse=False))
+    return RatingModel(flatten(parts, coarse=False))

@@ -21,8 +21,8 @@ from rdkit import Chem
 
 from ..core.errors import OlfnbError
 from ..mixtures.metric import COVERAGE, PANEL
-from ..plots.matrix import plot_matrix
-from ..plots.odor_map import plot_odor_map
+from ..plots.alignment import plot_matrix
+from ..plots.space import plot_odor_map
 from .page import picture, write_page
 
 # %% ../../nbs/methods/report/pages.ipynb #de0b07fc

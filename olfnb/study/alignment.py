@@ -19,7 +19,7 @@ from ..alignment.clouds import Array
 from ..alignment.matrix import Matrix, score_matrix
 from ..alignment.overlay import overlay
 from ..alignment.search import METHODS, similarities
-from ..alignment.structures import Library, Recipe, Structure, make_library
+from ..alignment.structures import ShapeOptions, Shapes, Structure, pack_shapes
 from ..chem.molecules import to_mol
 from ..core.blocks import batched, map_blocks
 from ..core.cache import cached
@@ -28,16 +28,16 @@ from ..core.stats import pearson
 from ..data.odorants import load_union
 
 # %% ../../nbs/paper/04_alignment.ipynb #13307efd
-@cached()
+@cached
 def structures_of(smiles: list[str], charges: str, n_conformers: int, seed: int) -> list[Structure | str]:
     """The structure of each molecule, or the reason why it has none."""
-    recipe = Recipe(charges=charges, n_conformers=n_conformers, seed=seed)
+    recipe = ShapeOptions(charges=charges, n_conformers=n_conformers, seed=seed)
     blocks = map_blocks(recipe.attempt_all, batched(smiles, 25), processes=True)
     return [item for block in blocks for item in block]
 
 
-@cached()
-def all_pairs(library: Library) -> Matrix:
+@cached
+def all_pairs(library: Shapes) -> Matrix:
     """The similarity of every pair of a library."""
     return score_matrix(library)
 
@@ -51,7 +51,7 @@ def union_structures(seed: int = 0) -> dict[str, Structure | str]:
 def scores_of(built: dict[str, Structure | str]) -> tuple[pd.DataFrame, pd.Series]:
     """The similarities of those that have a structure, and each one's overlap with itself."""
     kept = {smiles: item for smiles, item in built.items() if not isinstance(item, str)}
-    library, index = make_library(kept.values()), pd.Index(list(kept), name="smiles")
+    library, index = pack_shapes(kept.values()), pd.Index(list(kept), name="smiles")
     return pd.DataFrame(all_pairs(library), index, index, copy=False), pd.Series(library.clouds.own, index)
 
 
@@ -60,8 +60,8 @@ def union_scores(seed: int = 0) -> tuple[pd.DataFrame, pd.Series]:
     return scores_of(union_structures(seed))
 
 # %% ../../nbs/paper/04_alignment.ipynb #4495598b
-@cached()
-def compare_searches(library: Library, count: int, seed: int) -> pd.DataFrame:
+@cached
+def compare_searches(library: Shapes, count: int, seed: int) -> pd.DataFrame:
     """The similarity that each search method finds, for `count` random pairs."""
     pairs = np.random.default_rng(seed).permutation(len(library))[: 2 * count].reshape(-1, 2)
     return pd.DataFrame({method: similarities(library.clouds, pairs, method) for method in METHODS})
@@ -88,7 +88,7 @@ def families(smiles: Any) -> Any:
     )
 
 
-@cached()
+@cached
 def _coordinates(matrix: Matrix, count: int) -> Array:
     return classical_scaling(2 - 2 * matrix.astype(float), count).embedding
 
@@ -105,7 +105,7 @@ def nearest(distances: Any, count: int = 10) -> Any:
     return np.argpartition(distances, count, axis=1)[:, :count]
 
 
-@cached()
+@cached
 def family_purity(matrix: Matrix, spaces: dict[str, Array], labels: Any, seed: int) -> pd.DataFrame:
     """For each molecule, the share of its ten nearest neighbors with its label: in each space, and by `matrix`."""
     random = np.random.default_rng(seed)
@@ -117,7 +117,7 @@ def family_purity(matrix: Matrix, spaces: dict[str, Array], labels: Any, seed: i
     return pd.DataFrame({"chance": ((labels == labels[:, None]).sum(1) - 1) / (len(labels) - 1)} | purity)
 
 # %% ../../nbs/paper/04_alignment.ipynb #bdd6654d
-@cached()
+@cached
 def dimension_curves(matrix: Matrix, sizes: list[int], seed: int) -> dict[str, Any]:
     """For held-out molecules, in the first k dimensions for each of `sizes`: distances of disjoint pairs, and neighbors kept."""
     fitted, new = np.array_split(np.random.default_rng(seed).permutation(len(matrix)), 2)
@@ -135,7 +135,7 @@ def dimension_curves(matrix: Matrix, sizes: list[int], seed: int) -> dict[str, A
     return {"distances": pd.DataFrame(distances), "neighbors": pd.DataFrame(kept)}
 
 
-@cached()
+@cached
 def eigenvalues(matrix: Matrix) -> Array:
     """The spread along every dimension of classical scaling, falling; a negative one has no geometric meaning."""
     return spectrum(2 - 2 * matrix.astype(float))
@@ -150,7 +150,7 @@ def charge_effect(smiles: list[str], structures: list[Structure], seed: int) -> 
         "none": [item._replace(charges=0 * item.charges) for item in simple],
     }
     pairs = np.triu_indices(len(smiles), 1)
-    table = pd.DataFrame({name: all_pairs(make_library(items))[pairs] for name, items in kinds.items()})
+    table = pd.DataFrame({name: all_pairs(pack_shapes(items))[pairs] for name, items in kinds.items()})
     atoms = [np.hstack([item.charges[0] for item in items]) for items in (structures, simple)]
     return table, pearson(atoms[0], atoms[1])
 
@@ -165,6 +165,6 @@ def channel_shares(structures: list[Structure]) -> pd.Series:
 
 def conformer_scores(smiles: list[str], count: int, seed: int) -> Matrix:
     """Similarities (molecule, conformer, molecule, conformer). Conformer 0 is the stretched one, and `count` random ones follow."""
-    clouds = make_library(structures_of(smiles, "gasteiger", count + 1, seed)).clouds
-    each = Library(clouds, np.arange(len(clouds) + 1))
+    clouds = pack_shapes(structures_of(smiles, "gasteiger", count + 1, seed)).clouds
+    each = Shapes(clouds, np.arange(len(clouds) + 1))
     return all_pairs(each).reshape(-1, count + 1, len(clouds) // (count + 1), count + 1)

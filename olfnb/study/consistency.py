@@ -15,7 +15,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from ..core.cache import cached
 from ..core.scaling import Floats
-from ..core.stats import pearson
+from ..core.stats import correlations, pearson
 
 # %% ../../nbs/paper/03_consistency.ipynb #511f0496
 def stem(word: str) -> str:
@@ -34,7 +34,7 @@ def by_stem(table: pd.DataFrame) -> pd.DataFrame:
     return table[words.index].T.groupby(words.map(stem).to_numpy()).max().T
 
 
-@cached()
+@cached
 def word_agreement(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """Pearson's r of each shared word, over the shared molecules of each two sets; a word needs five uses in both."""
     stems, rows = {name: by_stem(table) for name, table in tables.items()}, []
@@ -68,15 +68,14 @@ def mantel(a: Floats, b: Floats, pairs: Floats, draws: int, seed: int) -> dict[s
     for _ in range(draws):
         order, times = rng.permutation(n), np.bincount(rng.integers(n, size=n), minlength=n)
         null.append([pearson(x, b[order[i], order[j]]), -ranks[order[i], order[j]].mean()])
-        (xx, xy), (_, yy) = np.cov(x, y, fweights=times[i] * times[j])
-        resampled.append(xy / np.sqrt(xx * yy))
+        resampled.append(correlations(x, y, times[i] * times[j]))
     r, sampled = pearson(a[pairs > 0], b[pairs > 0]), pearson(x, y)
     low, high = np.percentile(resampled, [2.5, 97.5]) + r - sampled
     p, rank_p = (1 + (np.array(null) >= [sampled, -ranks[i, j].mean()]).sum(axis=0)) / (1 + draws)
     return {"r": r, "low": low, "high": high, "p": p, "rank": ranks[pairs > 0].mean(), "rank_p": rank_p}
 
 
-@cached()
+@cached
 def distance_agreement(
     spaces: dict[str, pd.DataFrame], neighbors: int | None, draws: int, seed: int
 ) -> pd.DataFrame:

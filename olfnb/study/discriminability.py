@@ -22,11 +22,11 @@ from ..data.mixtures import load_dragon
 from ..data.odorants import load_vosshall
 from ..mixtures.model import MixtureModel
 from ..mixtures.pairs import as_pairs, structure
-from ..mixtures.published import SemanticModel, angle_distance, fit_lasso
 from .mixture_splits import Baseline, measured_pairs
+from .published import SemanticModel, angle_distance, fit_lasso
 
 # %% ../../nbs/paper/06_mixtures.ipynb #19c481d2
-@cached()
+@cached
 def predicted_percepts(rated: pd.DataFrame, molecules: list[str], seed: int) -> pd.DataFrame:
     """The percepts (0 to 1) of `molecules`, each from an elastic net on Mordred descriptors fitted to `rated`."""
     known = mordred_descriptors(list(rated.index)).rename(index=structure)
@@ -53,7 +53,7 @@ def semantic_model(folds: int, seed: int, *, standardize: bool = False) -> Seman
     return model.fit(bushdid[["a", "b"]], bushdid["value"])
 
 
-@cached()
+@cached
 def resampled_weights(
     features: pd.DataFrame, y: pd.Series, resamples: int, folds: int, seed: int
 ) -> pd.DataFrame:

@@ -43,7 +43,7 @@ def perceptual_curve(distance: Floats, jnd: float, exponent: float, floor: float
     return np.asarray(floor + (1 - floor) * expit(exponent * np.log(np.maximum(distance, 1e-12) / jnd)))
 
 
-@cached()
+@cached
 def fit_curve(distance: Floats, y: Floats, free_floor: bool, resamples: int, seed: int) -> pd.DataFrame:
     """The curve's parameters (columns), with their value and 95% bootstrap interval (rows)."""
     start, low, high = np.array([[1, 2, CHANCE], [0.01, 0.1, 0], [100, 20, 0.9]])[:, : 2 + free_floor]
@@ -59,7 +59,7 @@ def fit_curve(distance: Floats, y: Floats, free_floor: bool, resamples: int, see
     return pd.DataFrame(found, ["value", "low", "high"], ["JND", "exponent", "floor"][: len(start)])
 
 # %% ../../nbs/paper/07_metamers.ipynb #79fec8e9
-@cached()
+@cached
 def search_trial(odorants: list[str], seed: int, randoms: int = 100_000) -> pd.DataFrame:
     """Triangle scores by both metrics of the search's winner, the best of `randoms`, and 1,000 random mixtures."""
     rng = np.random.default_rng(seed)

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..chem.descriptors import tanimoto
 from ..core.stats import Estimate, bootstrap, pearson, rmse
 from ..data.dream import SCORED_DILUTION, load_vosshall_dilutions
 from ..data.odorants import load_gs_lf, load_vosshall
@@ -23,9 +24,9 @@ from ..percepts.bundled import top_words
 from ..percepts.encoding import Array
 from ..percepts.estimators import OdorClassifier, OdorRegressor
 from ..percepts.features import Features, featurize
-from ..percepts.folds import cluster_folds, stratified_folds, tanimoto
+from ..percepts.folds import cluster_folds, stratified_folds
 from ..percepts.labels import LabelModel
-from ..percepts.scoring import label_scores, reliability, scores_by_label
+from ..percepts.measures import label_scores, reliability, scores_by_label
 
 # %% ../../nbs/methods/study/percept_benchmarks.ipynb #27a41315
 N_FOLDS = 5

@@ -25,9 +25,8 @@ from ..core.cache import cached
 from ..core.scaling import Floats, classical_scaling, spectrum
 from ..core.stats import pearson
 from ..data.odorants import load_arctander
-from ..space.geodesics import geodesics
 from ..space.graph import Integers, edge_lengths, overlap_graph
-from ..space.isomap import joined_squares
+from ..space.isomap import geodesics, joined_squares
 from ..space.prose import find_words
 from ..space.recovery import count_errors, decay_ladder, largest_gap, word_scores
 from ..space.wordsets import distinct_sets
@@ -44,7 +43,7 @@ FORMS = {
 }  # fmt: skip
 
 
-@cached()
+@cached
 def against_curated(vocabulary: list[str], careful: bool) -> pd.DataFrame:
     """For each curated label, the molecules that the search `found`, that are `curated`, and `both`."""
     arctander = load_arctander()
@@ -56,7 +55,7 @@ def against_curated(vocabulary: list[str], careful: bool) -> pd.DataFrame:
     return pd.DataFrame({"found": found.sum(), "curated": curated.sum(), "both": (found & curated).sum()})
 
 # %% ../../nbs/paper/02_perceptual_space.ipynb #62e23c62
-@cached()
+@cached
 def structures(smiles: list[str]) -> Integers:
     """A number for each molecule, which its stereoisomers share."""
     return np.unique([flat(text) for text in smiles], return_inverse=True)[1]
@@ -110,7 +109,7 @@ def _nearest_only(lengths: Floats, count: int) -> Floats:
     )
 
 
-@cached()
+@cached
 def graph_choices(table: pd.DataFrame, k: int, seed: int) -> pd.DataFrame:
     """What other choices of edges, and of the distance between components, do to a k-dimensional space."""
     sets, number = distinct_sets(csr_array(table.to_numpy(float)))
@@ -138,7 +137,7 @@ def graph_choices(table: pd.DataFrame, k: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(rows).T.assign(components=pieces, outside=outside.sum())
 
 # %% ../../nbs/paper/02_perceptual_space.ipynb #bd3a99f6
-@cached()
+@cached
 def eigenvalues(table: pd.DataFrame, words: bool) -> Floats:
     """The falling spectrum of a table of `words` (through its geodesics), or of ratings."""
     if not words:
@@ -177,7 +176,7 @@ def embed(table: pd.DataFrame, method: str, dimensions: Sequence[int], seed: int
     return {k: points[:, :k] for k in dimensions}
 
 
-@cached()
+@cached
 def recovery_curve(table: pd.DataFrame, method: str, dimensions: Sequence[int], seed: int) -> pd.DataFrame:
     """The result of `recover` for each number of `dimensions`."""
     return pd.concat(
@@ -197,7 +196,7 @@ def shuffled(table: pd.DataFrame, seed: int) -> pd.DataFrame:
     return pd.DataFrame(values, table.index, table.columns)
 
 # %% ../../nbs/paper/02_perceptual_space.ipynb #e387268a
-@cached()
+@cached
 def hidden_words(table: pd.DataFrame, dimensions: Sequence[int], seed: int) -> pd.DataFrame:
     """Hide one word of some molecules. For each method and dimension, is it among their five best guesses?"""
     table = table.iloc[

@@ -20,24 +20,23 @@ from ..api.descriptors import read_descriptors
 from ..chem.molecules import flat
 from ..chem.mordred import mordred_descriptors
 from ..core.cache import cached
-from ..core.stats import Estimate, cohens_d
+from ..core.stats import Estimate, cohens_d, correlations, estimate
 from ..percepts.kernels import InnerProduct, Radial
-from ..percepts.measures import correlations, estimate
-from ..percepts.scoring import scores_by_label
+from ..percepts.measures import scores_by_label
 from .alignment import union_scores, union_space
 from olfnb.study.comparisons import (
-    Scores,
     Task,
+    TrialScores,
     View,
     direct_trial,
     fold_positions,
     indirect_trial,
     make_task,
+    own_trial,
     run_all,
     svm_trial,
     untuned_trial,
 )
-from .own_trials import own_trial
 from .word_tables import rating_tables, word_tables
 
 # %% ../../nbs/paper/05_prediction.ipynb #0ae1e023
@@ -51,7 +50,7 @@ SCORES, SPACE, DESCRIPTORS, FINGERPRINTS, OURS = (
 WORD_SETS, RATING_SETS = ("Flavornet", "Arctander"), ("Dravnieks", "Vosshall")
 Tasks = dict[str, Task]
 Views = dict[tuple[str, str], View]
-Results = dict[tuple[str, str], Scores]  # by set and description
+Results = dict[tuple[str, str], TrialScores]  # by set and description
 
 
 def prepare(settings: SimpleNamespace, own_descriptors: Any = None) -> tuple[Tasks, Views]:
@@ -85,7 +84,7 @@ def prepare(settings: SimpleNamespace, own_descriptors: Any = None) -> tuple[Tas
     return tasks, views
 
 # %% ../../nbs/paper/05_prediction.ipynb #27a53896
-@cached()
+@cached
 def predict_directly(tasks: Tasks, views: Views) -> Results:
     """Leave-one-out and fold-out scores for every set and description."""
     return run_all({key: partial(direct_trial, tasks[key[0]], view) for key, view in views.items()}, "Direct")
@@ -104,20 +103,20 @@ def effect(first: pd.DataFrame, second: pd.DataFrame) -> Estimate:
     return mean_score((first - second) / spread)
 
 # %% ../../nbs/paper/05_prediction.ipynb #8140d9e1
-@cached()
+@cached
 def predict_untuned(tasks: Tasks, views: Views) -> dict[tuple[str, str], pd.DataFrame]:
     """F for words with nothing tuned, on the numbers behind the alignment space and the descriptors."""
     keys = [(name, kind) for name in WORD_SETS for kind in (SPACE, DESCRIPTORS)]
     return {key: untuned_trial(tasks[key[0]], views[key].args[0]) for key in keys}
 
 # %% ../../nbs/paper/05_prediction.ipynb #60504cfe
-@cached()
+@cached
 def positions_in_folds(task: Task, n_components: int) -> Any:
     """Each fold's perceptual space."""
     return fold_positions(task, n_components)
 
 
-@cached()
+@cached
 def predict_with_our_models(tasks: Tasks, positions: dict[str, Any], seed: int) -> Results:
     """The scores of `OdorClassifier` and `OdorRegressor`, refitted in each fold."""
     return {(name, OURS): own_trial(task, positions.get(name), seed) for name, task in tasks.items()}
@@ -137,7 +136,7 @@ def means(results: Results, name: str, measure: str) -> dict[str, Estimate]:
     }
 
 # %% ../../nbs/paper/05_prediction.ipynb #2995926a
-@cached()
+@cached
 def predict_with_svms(
     tasks: Tasks, views: Views, settings: dict[Any, Any]
 ) -> dict[tuple[str, str], pd.DataFrame]:
@@ -159,9 +158,9 @@ def agreement(task: Task, closed_form: pd.DataFrame, svm: pd.DataFrame) -> pd.Da
     return pd.DataFrame({"closed form": scores[0], "scikit-learn": scores[1]}, task.targets.columns)
 
 # %% ../../nbs/paper/05_prediction.ipynb #b8fc88b5
-@cached()
+@cached
 def predict_indirectly(tasks: Tasks, views: Views, positions: dict[str, Any]) -> Results:
-    """Scores for the perceptual dimensions, and for the words read from them."""
+    """TrialScores for the perceptual dimensions, and for the words read from them."""
     keys = [key for key in views if key[0] in positions]
     jobs = {key: partial(indirect_trial, tasks[key[0]], views[key], positions[key[0]]) for key in keys}
     return run_all(jobs, "Indirect")

@@ -26,7 +26,7 @@ from ..data.intensity import load_goodscents_dilutions, load_ma, load_mayhew, lo
 from ..data.mixtures import load_bushdid, load_ravia
 from ..data.tables import OdorSet
 from ..mixtures.intensity import Curves, intensity_features
-from ..mixtures.intensity_fit import Evidence, IntensityFit, curve_intensity, fit_intensity
+from .intensity_fit import Evidence, IntensityFit, curve_intensity, fit_intensity
 from .settings import PUBLISHED
 
 # %% ../../nbs/methods/study/refit_intensity.ipynb #82e8e19d
@@ -107,7 +107,7 @@ def _line(inputs: pd.DataFrame, target: pd.Series, test: Any) -> Any:
     return design[test] @ np.linalg.lstsq(design[~test], target[~test])[0]
 
 
-@cached("assets/potencies.csv")
+@cached
 def cross_validate(folds: int, seed: int, estimates: bool = True) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Held-out predictions of the measured vapor pressures, and of Vosshall's ratings with their baselines."""
     evidence = gather_evidence()
@@ -143,7 +143,7 @@ def _weights_by_rule(curves: Curves, amounts: Any) -> dict[str, Any]:
     }
 
 
-@cached("assets/potencies.csv")
+@cached
 def ma_dominance(estimates: bool = True) -> pd.DataFrame:
     """For each of Ma's pairs, the `lead` of a over b as rated, and log10 of their ratio of weights by each rule."""
     ma = load_ma()
@@ -154,7 +154,7 @@ def ma_dominance(estimates: bool = True) -> pd.DataFrame:
     return ratios.assign(lead=ma.pairs["mixed_a"] - ma.pairs["mixed_b"], a=ma.pairs["a"])
 
 
-@cached("assets/potencies.csv")
+@cached
 def bushdid_dilutions(estimates: bool = True) -> pd.DataFrame:
     """Log10 of the dilutions that Bushdid found equally intense (`used`), and of those that each rule gives."""
     used = load_bushdid().molecules.dropna(subset=["smiles", "dilution"])
@@ -164,7 +164,7 @@ def bushdid_dilutions(estimates: bool = True) -> pd.DataFrame:
     )
 
 
-@cached("assets/potencies.csv")
+@cached
 def ravia_weights(experiment: str, estimates: bool = True) -> tuple[pd.DataFrame, dict[Any, dict[str, Any]]]:
     """An experiment's components with their `rated` and predicted intensities, and each mixture's weights by rule.
 

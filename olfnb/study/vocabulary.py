@@ -16,12 +16,12 @@ from scipy.spatial.distance import squareform
 
 from ..core.cache import cached
 from ..core.scaling import Floats
-from ..core.stats import Estimate, bootstrap
-from ..percepts.words import VOSSHALL_WORDS, blend, translate_ratings, word_distances
+from ..core.stats import Estimate, bootstrap, correlations
+from ..percepts.words import VOSSHALL_WORDS, blend_ratings, translate_ratings, word_distances
 from .word_tables import rating_tables
 
 # %% ../../nbs/methods/study/vocabulary.ipynb #d1d3380b
-@cached()
+@cached
 def vocabulary_distances(phrase: str) -> pd.DataFrame:
     """Cosine distances among the Vosshall percepts and the Dravnieks words, each set in `phrase`."""
     ratings = rating_tables()
@@ -76,7 +76,7 @@ def spread_test(
     )
 
 # %% ../../nbs/methods/study/vocabulary.ipynb #170e59a8
-@cached()
+@cached
 def translations() -> dict[str, pd.DataFrame]:
     """The `measured` Vosshall words of the molecules shared with Dravnieks, and their translation by each method."""
     source, measured = rating_tables()["Dravnieks"].align(
@@ -87,7 +87,7 @@ def translations() -> dict[str, pd.DataFrame]:
     methods = {
         "translate_ratings": translate_ratings(source).to_numpy(),
         "the nearest word alone": values[:, distances.argmin(axis=0)],
-        "without the nearest word": blend(values, farther),
+        "without the nearest word": blend_ratings(values, farther),
         "the mean of all words": np.tile(values.mean(axis=1, keepdims=True), len(VOSSHALL_WORDS)),
     }
     return {"measured": measured} | {
@@ -99,6 +99,6 @@ def mean_correlation(translated: pd.DataFrame, measured: pd.DataFrame, resamples
     """The mean over words of Pearson's r, with an interval from resampling the molecules."""
 
     def mean_r(a: Floats, b: Floats) -> float:
-        return float(np.diag(np.corrcoef(a.T, b.T), a.shape[1]).mean())
+        return float(correlations(a, b).mean())
 
     return bootstrap(mean_r, translated, measured, resamples=resamples, seed=seed)

@@ -20,7 +20,7 @@ from ..space.prose import find_words
 from ..space.wordsets import odorous
 
 # %% ../../nbs/methods/study/word_tables.ipynb #99eb643c
-@cached()
+@cached
 def word_tables() -> dict[str, pd.DataFrame]:
     """The 0/1 tables of Flavornet, GoodScents and Arctander, indexed by SMILES."""
     goodscents = odorous(load_goodscents().values)
@@ -29,7 +29,7 @@ def word_tables() -> dict[str, pd.DataFrame]:
     return {name: odorous(table.loc[:, table.any()]) for name, table in tables.items()}
 
 
-@cached()
+@cached
 def rating_tables() -> dict[str, pd.DataFrame]:
     """The mean ratings of Dravnieks and Vosshall, indexed by SMILES."""
     return {"Dravnieks": load_dravnieks().values, "Vosshall": load_vosshall().values}
@@ -43,7 +43,7 @@ def principal_axes(ratings: Any, n_components: int | None = None) -> Floats:
     return np.asarray(points * orientation(points))
 
 
-@cached()
+@cached
 def word_space(table: pd.DataFrame, n_components: int) -> pd.DataFrame:
     """The coordinates `dim_1`, `dim_2`, ... of a table's molecules in its `PerceptualSpace`."""
     space = PerceptualSpace(n_components).fit(table)

@@ -15,6 +15,7 @@ HAS_DATA := $(BIN)/python -c "from olfnb.data.sources import is_fetched; raise S
 
 run: .venv/base
 	$(BIN)/olfnb predict examples/molecules.csv
+	$(BIN)/olfnb predict examples/fougere.csv --formula
 	$(BIN)/olfnb compare examples/rose_a.csv examples/rose_b.csv
 	@mkdir -p build
 	$(BIN)/olfnb compare examples/rose_a.csv examples/rose_b.csv -o build/report.html

@@ -12,6 +12,7 @@ from harness import process, seconds, table
 from numba import njit
 from rdkit import Chem, RDConfig
 from rdkit.Chem import rdGaussianShape, rdShapeAlign
+from samples import everyday
 
 import olfnb
 from olfnb.alignment import kernel
@@ -19,17 +20,16 @@ from olfnb.alignment.clouds import HEADER, pack
 from olfnb.alignment.lanes import WIDTH, floats, largest, local_rows, splat
 from olfnb.alignment.matrix import score_matrix
 from olfnb.alignment.search import similarities
-from olfnb.alignment.structures import ShapeOptions, pack_shapes
-from olfnb.chem.names import bundled_names
+from olfnb.alignment.structures import ShapeOptions, Structure, pack_shapes
 
 RADIUS, PAIRS = 1.7, 3000
 
 
 def odorants():
-    smiles = sorted(
-        {entry.smiles for entry in bundled_names().entries if entry.smiles and entry.role == "odorant"}
-    )
-    return [Chem.Mol(item.binary) for item in ShapeOptions().attempt_all(smiles) if not isinstance(item, str)]
+    smiles = sorted({material.smiles for material in everyday() if material.role == "odorant"})
+    return [
+        Chem.Mol(item.binary) for item in ShapeOptions().attempt_all(smiles) if isinstance(item, Structure)
+    ]
 
 
 def drugs():

@@ -33,6 +33,14 @@ def write_inputs(folder):
     for side in "ab":
         rows = [f"{smiles},{rng.lognormvariate(0, 2):.4f}" for smiles in rng.sample(odorants(), 150)]
         (folder / f"long_{side}.csv").write_text("\n".join(["SMILES,Grams", *rows]))
+    stems = ["but", "pent", "hex", "hept", "oct", "non", "dec", "undec", "dodec", "tridec"]
+    peaks = [
+        f'"{acid}anoic acid, {branch}, {alcohol}yl ester",{rng.random():.3f}'
+        for acid in stems
+        for alcohol in stems
+        for branch in ("2-methyl-", "3-methyl-", "2-ethyl-", "2-oxo-", "3-hydroxy-")
+    ]
+    (folder / "peaks.csv").write_text("\n".join(["Name,Area", *peaks]))
     words = [f"note{a}{b}" for a in "abcdefghijklmno" for b in "abcdefghijklmnopqrst"]
     weights = [1 / rank for rank in range(1, len(words) + 1)]
     rows = [f"sample {i},{';'.join(rng.choices(words, weights, k=4))}" for i in range(5000)]
@@ -70,6 +78,10 @@ CALLS = {
     ("predict", "5,000 SMILES"): lambda: olfnb.predict(lines("5000.smi")),
     ("compare", "two example formulas"): lambda: olfnb.compare(Path("rose_a.csv"), Path("rose_b.csv")),
     ("compare", "150 materials a side"): lambda: olfnb.compare(Path("long_a.csv"), Path("long_b.csv")),
+    ("compare", "formulas with oils and an unknown base"): lambda: olfnb.compare(
+        Path("fougere.csv"), Path("rose_a.csv")
+    ),
+    ("read_formula", "500 systematic names"): lambda: olfnb.read_formula(Path("peaks.csv")),
     ("read_formula", "150 materials"): lambda: olfnb.read_formula(Path("long_a.csv")),
     ("find_metamers", "example formula and stock"): lambda: olfnb.find_metamers(
         Path("rose_a.csv"), Path("stock.csv")
@@ -105,6 +117,8 @@ COMMANDS = [
     "predict 5000.smi -o out.xlsx",
     "predict 20000.smi -o out.csv",
     "predict 200000.smi -o out.csv",
+    "predict fougere.csv --formula",
+    "predict peaks.csv --formula",
     "compare rose_a.csv rose_b.csv",
     "compare long_a.csv long_b.csv -o out.html",
     "metamers muguet.csv --replace Lilial",
@@ -150,7 +164,7 @@ def main():
             header,
             map(command, COMMANDS),
             "One run each, start-up included. `N.smi` holds N generated esters, `long_a.csv` and `long_b.csv` 150 "
-            "materials with amounts, and `many_words.csv` 5,000 rows; the other files are those of `examples/`. "
+            "materials with amounts, `peaks.csv` 500 inverted systematic names, and `many_words.csv` 5,000 rows; the other files are those of `examples/`. "
             "Memory is that of the largest process.",
         )
         rows = []

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 from harness import seconds, table
+from samples import everyday
 
 from olfnb import MixtureModel, find_metamers
-from olfnb.chem.molecules import parse_molecule
-from olfnb.chem.names import bundled_names
+from olfnb.materials.lookup import look_up
 from olfnb.mixtures.channels import traits
 from olfnb.mixtures.pairs import structure
-from olfnb.mixtures.recipes import objections
+from olfnb.mixtures.stock import objections
 
 PAIRS = 100_000
 
@@ -63,8 +63,8 @@ def searching(rng, stock, others):
 
 def main():
     rng = np.random.default_rng(0)
-    structures = sorted({structure(entry.smiles) for entry in bundled_names().entries})
-    reasons = objections([parse_molecule(smiles, bundled_names()) for smiles in structures])
+    structures = sorted({structure(material.smiles) for material in everyday()})
+    reasons = objections(list(map(look_up, structures)), MixtureModel.bundled())
     usable = rng.permutation(
         [s for s, reason in zip(structures, reasons, strict=True) if not reason]
     ).tolist()

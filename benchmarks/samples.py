@@ -2,12 +2,17 @@
 
 from itertools import islice, product
 
-from olfnb.chem.names import bundled_names
+from olfnb.materials.names import bundled_molecules
+
+
+def everyday():
+    """The library's first rows, which are the common materials: a perfumer's palette."""
+    return bundled_molecules().materials()[:713]
 
 
 def odorants():
-    """The bundled table's structures: a perfumer's palette."""
-    return sorted({entry.smiles for entry in bundled_names().entries if entry.smiles})
+    """Their structures."""
+    return sorted({material.smiles for material in everyday()})
 
 
 def esters(count):

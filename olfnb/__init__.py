@@ -8,7 +8,12 @@ __version__ = "0.1.0"
 # Each public name loads its module on first use, so `import olfnb` is instant.
 _HOMES = {
     "AlignmentSpace": "api.alignment_space",
+    "DataError": "core.errors",
+    "Formula": "mixtures.formula",
+    "Intensities": "mixtures.formula",
+    "Material": "materials.material",
     "MixtureModel": "mixtures.model",
+    "MoleculeError": "core.errors",
     "OdorClassifier": "percepts.estimators",
     "OdorRegressor": "percepts.estimators",
     "OlfnbError": "core.errors",
@@ -20,10 +25,13 @@ _HOMES = {
     "find_metamers": "api.metamers",
     "find_words": "space.prose",
     "nearest_odorants": "api.nearest",
-    "score_descriptors": "api.descriptors",
     "odor_map": "api.space",
     "predict": "api.predict",
-    "read_formula": "api.inputs",
+    "predict_chunks": "api.predict",
+    "predict_curves": "mixtures.intensity",
+    "read_formula": "mixtures.weighing",
+    "resolve": "api.resolve",
+    "score_descriptors": "api.descriptors",
     "similarity_matrix": "api.similarity",
     "translate_ratings": "percepts.words",
 }
@@ -35,15 +43,23 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from .api.alignment_space import AlignmentSpace as AlignmentSpace
     from .api.compare import compare as compare
     from .api.descriptors import score_descriptors as score_descriptors
-    from .api.inputs import read_formula as read_formula
     from .api.metamers import find_metamers as find_metamers
     from .api.nearest import nearest_odorants as nearest_odorants
     from .api.predict import predict as predict
+    from .api.predict import predict_chunks as predict_chunks
+    from .api.resolve import resolve as resolve
     from .api.similarity import similarity_matrix as similarity_matrix
     from .api.space import odor_map as odor_map
+    from .core.errors import DataError as DataError
+    from .core.errors import MoleculeError as MoleculeError
     from .core.errors import OlfnbError as OlfnbError
     from .files.tables import Source as Source
+    from .materials.material import Material as Material
+    from .mixtures.formula import Formula as Formula
+    from .mixtures.formula import Intensities as Intensities
+    from .mixtures.intensity import predict_curves as predict_curves
     from .mixtures.model import MixtureModel as MixtureModel
+    from .mixtures.weighing import read_formula as read_formula
     from .percepts.estimators import OdorClassifier as OdorClassifier
     from .percepts.estimators import OdorRegressor as OdorRegressor
     from .percepts.words import translate_ratings as translate_ratings

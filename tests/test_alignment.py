@@ -24,13 +24,15 @@ from olfnb.api.align import align, best_matches
 from olfnb.api.alignment_space import AlignmentSpace
 from olfnb.api.similarity import similarity_matrix
 from olfnb.chem.conformers import make_conformers, positions
-from olfnb.chem.molecules import parse_molecule
-from olfnb.chem.names import bundled_names
+from olfnb.chem.molecules import canonical
 from olfnb.core.errors import MoleculeError, OlfnbError
+from olfnb.materials.names import bundled_molecules
 
 TOPS = ["C1C2CC3CC1CC(C2)C3", "CC(C)(C)S", "CN(C)C", "S=C=S", "c1ccccc1", "C1N2CN3CN1CN(C2)C3", "C", "S"]
 CARVONE, IMPOSSIBLE = "C=C(C)[C@@H]1CC=C(C)C(=O)C1", "CC1(C)[C@H]2CC[C@@]1(C)C(=O)C2"
-ODORANTS = sorted({entry.smiles for entry in bundled_names().entries if 0 < len(entry.smiles) < 45})[::15]
+ODORANTS = sorted(
+    {entry.smiles for entry in bundled_molecules().materials()[:713] if len(entry.smiles) < 45}
+)[::15]
 scores, seeds, odorants = (
     st.sampled_from(["percept", "shape"]),
     st.integers(0, 2**32),
@@ -40,7 +42,7 @@ scores, seeds, odorants = (
 
 def posed(smiles, seed=None):
     """An RDKit molecule in 3D; with a seed, its atoms are shuffled and it is moved at random."""
-    mol = make_conformers(parse_molecule(smiles)).mol
+    mol = make_conformers(canonical(smiles)).mol
     if seed is not None:
         random = np.random.default_rng(seed)
         mol.GetConformer().SetPositions(

@@ -14,7 +14,8 @@ from rdkit.Chem import rdDepictor
 
 from olfnb.alignment import matrix as tiles
 from olfnb.alignment.structures import ShapeOptions
-from olfnb.api.align import align, write_sdf
+from olfnb.api.align import align
+from olfnb.api.results import _write_sdf as write_sdf
 from olfnb.api.similarity import similarity_matrix
 from olfnb.chem.conformers import positions
 from olfnb.cli.main import main

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from olfnb.api.resolve import resolve
 from olfnb.chem.molecules import flat
-from olfnb.chem.names import bundled_names
 from olfnb.core.errors import OlfnbError
 from olfnb.core.store import load_scores
 from olfnb.data.intensity import load_goodscents_dilutions, load_ma, load_mayhew, load_wakayama
-from olfnb.mixtures.intensity import intensity_features, mixture_weights, predict_curves
+from olfnb.materials.names import bundled_molecules
+from olfnb.mixtures.intensity import intensity_features, predict_curves
 from olfnb.study.intensity_fit import fit_intensity
 from olfnb.study.refit_intensity import curves_when_unseen, gather_evidence, hit_rate, ma_dominance
 
@@ -68,11 +68,20 @@ def test_a_weight_rises_smoothly_from_absence():
     assert np.diff(weights).max() < 0.04
 
 
-def test_ten_percent_of_skatole_is_not_a_trace():
-    base = curves_of("linalool", "phenethyl alcohol", "Hedione", "skatole")
-    trace, heavy = base.weights([[30, 30, 40, 0.01], [27, 27, 36, 10]])[:, 3]
-    assert trace < 0.1
-    assert heavy > 0.3
+FLORAL = curves_of("linalool", "phenethyl alcohol", "Hedione", "skatole")
+
+
+def test_ten_percent_of_skatole_leads_and_a_trace_does_not():
+    trace, heavy = FLORAL.weights([[30, 30, 40, 0.01], [27, 27, 36, 10]])
+    assert trace[3] < 0.1 and trace.argmin() == 3
+    assert heavy.argmax() == 3
+
+
+@pytest.mark.xfail(
+    strict=True, reason="the curves level off, so an overdose is understated (docs/amounts.md)"
+)
+def test_ten_percent_of_skatole_is_most_of_the_smell():
+    assert FLORAL.weights([27, 27, 36, 10])[3] > 0.6
 
 
 @pytest.mark.parametrize(
@@ -108,19 +117,15 @@ def test_a_curve_depends_on_the_molecule_alone():
 
 def test_every_molecule_gets_a_finite_curve():
     odd = ["S", "N", "C[Se]C", "C" * 200, "OCC1OC(O)C(O)C(O)C1O", "[He]"]
-    curves = predict_curves([*odd, *(entry.smiles for entry in bundled_names().entries[::10])])
+    curves = predict_curves([*odd, *(entry.smiles for entry in bundled_molecules().materials()[::10])])
     assert np.isfinite(curves.alone(1)).all()
     assert (curves.alone(1)[3:5] < 1).all()  # wax and sugar
-
-
-def test_a_plain_list_has_equal_weights():
-    assert mixture_weights(["CCO", "CCS"], None).tolist() == [0.5, 0.5]
 
 
 @pytest.mark.parametrize("bad", [[1, -1], [1, np.nan], [1, np.inf], [1, 2, 3]])
 def test_bad_amounts_are_refused(bad):
     with pytest.raises(OlfnbError, match="amounts"):
-        mixture_weights(["CCO", "CCS"], bad)
+        predict_curves(["CCO", "CCS"]).weights(bad)
 
 
 def test_predicting_needs_no_heavy_import():

@@ -1,5 +1,6 @@
 """The command as users meet it: output, exit status, and one line for a mistake."""
 
+import html
 import json
 import shutil
 import signal
@@ -75,6 +76,25 @@ def test_pages_are_written(run, arguments):
     assert "linalool" in Path("page.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(
+    "command", [["predict", "--formula"], ["compare", "rose_a.csv"], ["metamers", "--shorten", "3"]]
+)
+def test_what_is_unknown_comes_first_in_every_form(run, command):
+    arguments = [command[0], "Bergamot oil: 80; Hedion: 15; House base 7: 5; DPG: 100", *command[1:]]
+    facts = ["80%", "'Hedion' (15%; did you mean 'Hedione'?)", "'House base 7' (5%)"]
+    for output in ([], ["-o", "out.csv"], ["-o", "out.html"]):
+        status, out, _ = run(*arguments, *output)
+        assert status == 0 and all(fact in out.splitlines()[0] for fact in facts)
+    top = html.unescape(Path("out.html").read_text(encoding="utf-8").split("<body>")[1].split("<h2>")[0])
+    assert all(fact in top for fact in facts)
+    assert pd.read_csv("out.csv").filter(like="unknown").iloc[0, 0] == "Hedion; House base 7"
+
+
+def test_an_option_for_workbooks_leaves_the_other_input_alone(run):
+    pd.read_csv("rose_b.csv").to_excel("rose_b.xlsx", sheet_name="May", index=False)
+    assert run("compare", "rose_b.csv", "rose_b.xlsx", "--sheet", "May")[1].count("0.33") == 4
+
+
 def test_compare_writes_what_python_gives(run):
     run("compare", "rose_a.csv", "rose_b.csv", "-o", "out.json")
     written = json.loads(Path("out.json").read_text(encoding="utf-8"))["summary"][0]["discriminability"]
@@ -87,7 +107,18 @@ def test_compare_writes_what_python_gives(run):
         (["predict", "absent.csv"], "absent.csv"),
         (["predict", "molecules.csv", "-o", "molecules.csv"], "is an input"),
         (["predict", "vanillin", "-o", "out.doc"], "must end in"),
-        (["compare", "cologne.csv", "rose_a.csv"], "Bergamot oil"),
+        (["compare", "cologne.csv", "rose_a.csv"], "Rose base 7"),
+        (["compare", "cologne.csv", "rose_a.csv"], "--skip-unknown"),
+        (["compare", "fougere.csv", "rose_a.csv", "--strict"], "nothing may be unknown"),
+        (["predict", "fougere.csv", "--formula", "--strict"], "nothing may be unknown"),
+        (["metamers", "fougere.csv", "--strict"], "nothing may be unknown"),
+        (["predict", "rose_a.csv", "--formula", "--nearest", "2"], "--nearest has no effect"),
+        (["predict", "rose_a.csv", "--amount", "Grams"], "--amount has no effect"),
+        (["predict", "vanillin", "--sheet", "May"], "--sheet has no effect"),
+        (["predict", "rose_a.csv", "--formula", "--amount", "3", "--amount", "4"], "more often than"),
+        (["metamers", "muguet.csv", "--replace", "Lilial", "--replace", "Hedione"], "one material"),
+        (["align", "vanillin", "eugenol", "--top", "2"], "--top"),
+        (["align", "vanillin", "eugenol", "--score", "shape", "--charges", "xtb"], "--charges has no effect"),
         (["metamers", "rose_a.csv", "--stock", "stock.csv", "-o", "stock.csv"], "is an input"),
         (["metamers", "rose_a.csv", "--replace", "skatole"], "skatole"),
         (["data", "fetch", "flavornett"], "flavornett"),

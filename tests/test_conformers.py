@@ -10,14 +10,16 @@ from rdkit.Chem import rdDepictor
 from olfnb.alignment.structures import ShapeOptions
 from olfnb.chem.charges import partial_charges
 from olfnb.chem.conformers import choose_isomer, make_conformers, positions
-from olfnb.chem.molecules import canonical, flat, parse_molecule, to_mol
+from olfnb.chem.molecules import canonical, flat, to_mol
 from olfnb.core.errors import MoleculeError
+from olfnb.materials.lookup import look_up
 
 OPEN_STEREO = ["CC(C)C1CCC(C)CC1O", "CC1(C)C2CCC1(C)C(O)C2", "CC(C)=CCCC(C)=CC=O", "C[C@H](O)C=CC(C)CC"]
 
 
 def conformers(item, count=1, seed=0):
-    return make_conformers(parse_molecule(item), count, seed)
+    molecule = look_up(item).or_raise()
+    return make_conformers(molecule.mol or molecule.smiles, count, seed)
 
 
 @given(st.sampled_from([*OPEN_STEREO, "CCCCCCCCCC=O", "COc1cc(C=O)ccc1O"]), st.integers(1, 10**6))
@@ -49,7 +51,7 @@ def test_conformers_differ_for_any_seed_and_extend_a_shorter_list(seed):
 
 
 def test_a_salt_is_embedded_without_its_counter_ion():
-    structure = ShapeOptions().build(parse_molecule("CCCC(=O)[O-].[Na+]"))
+    structure = ShapeOptions().build(look_up("CCCC(=O)[O-].[Na+]"))
     assert 11 not in structure.numbers and "salt" in structure.note
 
 

@@ -16,19 +16,13 @@ from hypothesis import strategies as st
 from rdkit import Chem
 from rdkit.Chem import rdDistGeom
 
-from olfnb.api.inputs import (
-    Resolver,
-    Source,
-    open_molecules,
-    read_formula,
-    read_molecule,
-    read_molecules,
-    with_other_columns,
-)
+from olfnb import Source, read_formula
 from olfnb.core.errors import OlfnbError
-from olfnb.files import lines, output, tables
-from olfnb.files.output import check_output, write_table, write_tables
+from olfnb.files import formats, output, tables
+from olfnb.files.lines import open_lines, with_other_columns
+from olfnb.files.output import check_output, write_tables
 from olfnb.files.tables import read_frame
+from olfnb.materials.lookup import Resolver, read_molecule, read_molecules
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -57,6 +51,10 @@ def workbook(tmp_path):
         return tmp_path / "book.xlsx"
 
     return write
+
+
+def write_table(path, table):
+    write_tables(path, {"results": table})
 
 
 def shares(source, materials=None):
@@ -155,26 +153,26 @@ def test_order_and_scale_change_nothing(order, scale):
         ("Material,Grams\nLinalool,40\nVanillin,2\nTotal,100", "total is 100, but the rows add up to 42"),
         ("Material,Grams\nLinalool,40\nTotal,40\nMaterial,Grams\nVanillin,2\nTotal,2", "add up to 42"),
         ("Sample,Compound,Area\nA,hexanal,1\nA,octanal,2\nB,hexanal,3\nB,octanal,1", "several mixtures"),
-        ("Material,Trial no 3\nLinalool,40\nVanillin,2", "--amount"),
+        ("Material,Trial no 3\nLinalool,40\nVanillin,2", "`amount="),
         ("Material,Grams,%\nLinalool,40,100\nVanillin,20,10", "they disagree"),
         ("Material,Grams,Dilution\nLinalool,40,\nVanillin,20,0.1", "0.1% or 10%"),
         ("Material,Grams,Dilution\nVanillin 1%,20,10%", "the name says 1%"),
         ("Material,Grams,Dilution\nVanillin,20,150%", "at most 100%"),
         ("Material,Amount\nLinalool,40 g\nVanillin,2 ml", "by weight"),
         ("Material,Grams\nLinalool,40\nDPG,q.s.", "up to a total"),
-        ("Material,%\nBergamot oil,30\nLinalool,70", r"Bergamot oil \(30% of the formula\)"),
-        ("Material,%\nHedion,0.01\nLinalool,99.99", "did you mean 'Hedione'"),
+        ("Material,%\nHouse base 7,30\nLinalool,70", r"House base 7 \(30%\)"),
+        ("Material,%\nHedion,30\nLinalool,70", "did you mean 'Hedione'"),
         ("CAS,g\n78-70-5,1", "check digit"),
         ("Material,CAS,g\nVanillin,78-70-6,1", "mend one of them"),
         ("Material,g\nCO 10%,1", "not a known name"),
-        ("Material,g,Stock\nLinalool,40,100%\nVanillin,20,10%", "--dilution"),
-        ("Material,g,Purity\nLinalool,40,98\nVanillin,20,10", "--dilution"),
+        ("Material,g,Stock\nLinalool,40,100%\nVanillin,20,10%", "`dilution="),
+        ("Material,g,Purity\nLinalool,40,98\nVanillin,20,10", "`dilution="),
         ("Material,g,Notes\nVanillin,20,use as 10% in DPG", "not a number"),
         ("Acetic acid, hexyl ester\nAcetic acid, butyl ester", "under the heading Name"),
         ("linalool, vanillin, hexanal", "one molecule on a line"),
         ("Material,g\nDPG,10", "no odorant"),
         ("Material,g\n", "empty"),
-        ("Wat,Hoeveel\nLinalool,40\nVanillin,2", "--molecule"),
+        ("Wat,Hoeveel\nLinalool,40\nVanillin,2", "`molecule="),
         ('Material,g\n"Linalool,40\nVanillin,2', "line 2 has a stray quotation mark"),
     ],
 )
@@ -194,13 +192,13 @@ def test_options_settle_what_a_file_leaves_open(file):
         1 / 11
     )
     assert read_formula(Source(path, molecule="Wat", amount="none")).fractions is None
-    skipped = read_formula({"Bergamot oil": 30, "Linalool": 70}, skip_unknown=True)
-    assert skipped.unidentified == 0.3 and "Bergamot oil" in skipped.notes[0]
+    skipped = read_formula({"House base 7": 30, "Linalool": 70}, skip_unknown=True)
+    assert skipped.unidentified == 0.3 and "House base 7" in skipped.summary
 
 
 def test_other_encodings_are_named_not_guessed(file):
     path = file("Matière,g\nLinalool,1", encoding="cp1252")
-    with pytest.raises(OlfnbError, match="--encoding"):
+    with pytest.raises(OlfnbError, match="`encoding="):
         read_formula(path)
     assert shares(Source(path, encoding="cp1252")) == {"linalool": 1}
 
@@ -268,7 +266,7 @@ def test_a_formula_cell_gives_its_stored_value(workbook, tmp_path):
 
 def test_two_sheets_need_a_choice(workbook):
     path = workbook(A=[["Material", "g"], ["Linalool", 1]], B=[["Material", "g"], ["Vanillin", 1]])
-    with pytest.raises(OlfnbError, match="--sheet"):
+    with pytest.raises(OlfnbError, match="`sheet="):
         read_formula(path)
     assert shares(Source(path, sheet="b")) == {"vanillin": 1}
 
@@ -284,17 +282,17 @@ def test_two_sheets_need_a_choice(workbook):
 )
 def test_unreadable_files(file, name, text, cause):
     with pytest.raises(OlfnbError, match=cause):
-        open_molecules(file(text, name))
+        open_lines(file(text, name))
 
 
 def test_limits_are_checked_before_any_look_up(file, monkeypatch):
     with pytest.raises(OlfnbError, match="at most 5,000 rows"):
         read_formula(file("Material,g\n" + "no such thing,1\n" * 5001))
     with pytest.raises(OlfnbError, match="longer than the limit"):
-        open_molecules(file("C" * (lines.MAX_LINE_CHARACTERS + 1)))
+        open_lines(file("C" * (formats.MAX_LINE_CHARACTERS + 1)))
     monkeypatch.setattr(tables, "MAX_FILE_BYTES", 5)
     with pytest.raises(OlfnbError, match="split it"):
-        open_molecules(file("vanillin"))
+        open_lines(file("vanillin"))
 
 
 # The user's own materials
@@ -312,7 +310,7 @@ def test_oils_and_accords_are_opened():
 
 def test_a_component_remembers_its_materials():
     formula = read_formula({"Oil X": 20, "Linalool": 30}, {"Oil X": {"linalool": 1, "limonene": 1}})
-    assert formula.materials[0] == {"Linalool": 0.75, "Oil X": 0.25}
+    assert formula.origins[0] == {"Linalool": 0.75, "Oil X": 0.25}
 
 
 @pytest.mark.parametrize(
@@ -341,9 +339,8 @@ def test_own_names_come_first_and_may_be_diluted():
     assert shares({"Citral 10% in DPG": 1}, own) == {"citral": 0.09}
     assert shares({"Musk 50%": 1}, own) == {"Exaltolide": 0.5}
     assert shares(["Oil"], own) == shares(EXAMPLES / "rose_a.csv")
-    with pytest.raises(OlfnbError, match="give amounts"):
-        read_formula(["Oil", "vanillin"], own)
-    assert [row.error == "" for row in read_molecules(["Musk 50%", "Oil"], own)] == [True, False]
+    assert read_formula(["Oil", "vanillin"], own).basis == "list"
+    assert [row.problem == "" for row in read_molecules(["Musk 50%", "Oil"], own)] == [True, False]
 
 
 # Lists of molecules
@@ -362,8 +359,10 @@ def test_a_bad_row_fails_alone_and_keeps_its_columns(file):
         "Lot,Name,SMILES,note\n007,first,CCO,a\n8,1,8-cineole,CCO,b\n9,broken,C1CC,c\n10,vanillin,,d\n11,,,e\n"
     )
     rows = list(read_molecules(path))
-    assert [row.molecule is not None for row in rows] == [True, False, False, True, False]
-    table = with_other_columns(pd.DataFrame({"note": [row.error for row in rows]}), rows)
+    assert [not row.problem for row in rows] == [True, False, False, True, False]
+    table = with_other_columns(
+        pd.DataFrame({"note": [row.problem for row in rows]}), [row.other for row in rows]
+    )
     assert list(table) == ["note", "Lot", "note (yours)"] and table["Lot"].tolist() == ["007", 8, 9, 10, 11]
 
 
@@ -372,13 +371,11 @@ def test_an_sd_file_keeps_poses_fields_and_going(file):
     rdDistGeom.EmbedMolecule(posed, randomSeed=1)
     drawing = Chem.MolToMolBlock(Chem.MolFromSmiles("CCCCCC=O"))
     text = f"posed{Chem.MolToMolBlock(posed)}$$$$\nbroken\nM  END\n$$$$\n{drawing}> <Lot>\nA7\n\n$$$$\n"
-    entries, resolver = pickle.loads(
-        pickle.dumps((list(open_molecules(file(text, "three.sdf"))), Resolver()))
-    )
-    first, second, third = map(resolver.row, entries)
-    assert first.name == "posed" and first.molecule.mol.GetNumAtoms() == posed.GetNumAtoms()
-    assert "record 2" in second.error
-    assert third.name == "hexanal" and third.molecule.drawn and third.other == {"Lot": "A7"}
+    entries, resolver = pickle.loads(pickle.dumps((list(open_lines(file(text, "three.sdf"))), Resolver())))
+    first, second, third = map(resolver.molecule, entries)
+    assert first.name == "posed" and first.mol.GetNumAtoms() == posed.GetNumAtoms()
+    assert "record 2" in second.problem
+    assert third.name == "hexanal" and third.drawn and third.other == {"Lot": "A7"}
     assert read_molecule(file(drawing, "one.mol")).smiles == "CCCCCC=O"
 
 
@@ -392,7 +389,7 @@ def test_reading_and_writing_hold_few_rows_at_a_time(file, tmp_path):
         path = file("smiles,id\n" + "".join(f"CCCCCC=O,{'x' * 200}{i}\n" for i in range(count)))
         block = pd.DataFrame({"id": ["x" * 200] * 100, "p": 0.5})
         tracemalloc.start()
-        assert sum(1 for _ in open_molecules(path)) == count
+        assert sum(1 for _ in open_lines(path)) == count
         write_table(tmp_path / "out.csv", (block.copy() for _ in range(count // 100)))
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
@@ -424,7 +421,10 @@ def test_the_users_cells_survive_the_round_trip(workbook, tmp_path):
     )
     write_tables(
         tmp_path / "out.xlsx",
-        {"first": with_other_columns(pd.DataFrame(index=[0]), rows), "second": pd.DataFrame({"x": [1]})},
+        {
+            "first": with_other_columns(pd.DataFrame(index=[0]), [row.other for row in rows]),
+            "second": pd.DataFrame({"x": [1]}),
+        },
     )
     book = openpyxl.load_workbook(tmp_path / "out.xlsx")
     assert book.sheetnames == ["first", "second"] and [cell.value for cell in book["first"][2]] == cells

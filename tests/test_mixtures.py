@@ -12,12 +12,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import Pipeline
 
-from olfnb import MixtureModel, compare, find_metamers
-from olfnb.api.formula import describe_formula
+from olfnb import Intensities, MixtureModel, compare, find_metamers, predict, read_formula
 from olfnb.api.resolve import resolve
-from olfnb.chem.names import bundled_names
 from olfnb.core.errors import OlfnbError
 from olfnb.core.store import load_scores
+from olfnb.materials.names import bundled_molecules
 from olfnb.mixtures.metric import TASKS, bundled_metric
 from olfnb.mixtures.pairs import as_pairs, structure
 from olfnb.mixtures.search import Objective, enumerate_all, local_search
@@ -52,7 +51,7 @@ def model(panel):
 def test_the_distance_is_symmetric_bounded_and_zero_for_equal_mixtures(model):
     rng = np.random.default_rng(1)
     mixtures = [
-        dict(zip(rng.permutation(SMILES)[:size].tolist(), 10 ** rng.uniform(-6, 6, size), strict=True))
+        Intensities(zip(rng.permutation(SMILES)[:size].tolist(), 10 ** rng.uniform(-6, 6, size), strict=True))
         for size in rng.integers(1, 16, 200)
     ] + [["S"], ["C" * 60]]
     pairs = list(zip(mixtures, mixtures[::-1], strict=True))
@@ -60,7 +59,7 @@ def test_the_distance_is_symmetric_bounded_and_zero_for_equal_mixtures(model):
         predicted = fitted.predict(pairs)
         assert ((predicted >= 1 / 3) & (predicted <= 1)).all()
         assert np.allclose(predicted, predicted[::-1], atol=1e-6)
-        assert (fitted.predict([(m, dict(reversed(m.items()))) for m in mixtures[:-2]]) == 1 / 3).all()
+        assert (fitted.predict([(m, Intensities(reversed(m.items()))) for m in mixtures[:-2]]) == 1 / 3).all()
 
 
 def test_a_prediction_does_not_depend_on_its_batch_or_form(model, panel):
@@ -68,7 +67,7 @@ def test_a_prediction_does_not_depend_on_its_batch_or_form(model, panel):
     together = model.predict(pairs * 30)  # several blocks
     assert np.allclose(together[-90:], together[:90], atol=1e-6)
     assert np.allclose(model.predict(pairs[7:8]), together[7], atol=1e-6)
-    scaled = [(dict.fromkeys(a, 1e200), pd.Series(0.3, b)) for a, b in pairs]
+    scaled = [(Intensities.fromkeys(a, 1e200), pd.Series(b)) for a, b in pairs]
     for form in (scaled, pd.DataFrame(pairs), np.array(pairs), iter(pairs)):
         assert np.allclose(model.predict(form), together[:90], atol=1e-6)
 
@@ -103,8 +102,10 @@ def test_the_fit_learns_which_channel_matters(panel):
     ("pairs", "y", "task", "message"),
     [
         ([(["CCO"], [])], [0.5], "triangle", "empty"),
-        ([(["CCO"], ["linalool"])], [0.5], "triangle", "not a valid SMILES"),
-        ([(["CCO"], {"CO": "much"})], [0.5], "triangle", "must be a number"),
+        ([(["CCO"], ["no such thing"])], [0.5], "triangle", "nor a valid SMILES"),
+        ([(["CCO"], Intensities({"CO": "much"}))], [0.5], "triangle", "must be a number"),
+        ([(["CCO"], {"CO": "much"})], [0.5], "triangle", "not a number"),
+        ([(["CCO"], {"CO": 99, "House base 7": 1})], [0.5], "triangle", "unknown materials"),
         ([(["CCO"], ["CO"], ["C"])], [0.5], "triangle", "two mixtures"),
         ([(["CCO"], ["CO"])], [np.nan], "triangle", "between 0 and 1"),
         ([(["CCO"], ["CO"])], [0.5], "Bushdid", "task must be one of"),
@@ -131,6 +132,45 @@ def test_compare_is_the_bundled_model_and_is_symmetric():
     assert result.interval[0] < result.discriminability < result.interval[1]
     assert result.differences["difference"].equals(-mirrored.differences["difference"])
     assert "equally strong" in result.notes[0]
+
+
+def test_a_dict_means_masses_to_the_model_as_it_does_to_compare():
+    a, b = BASE, BASE | {"skatole": 0.001, "Bergamot oil": 3}
+    by_structure = [{resolve(name).smiles: amount for name, amount in a.items()}, b]
+    for pair in [(a, b), by_structure, (pd.Series(a), read_formula(b))]:
+        assert MixtureModel.bundled().predict([pair]) == pytest.approx(score(a, b), abs=1e-6)
+    weak = {"linalool": 1, "DPG": 9999}
+    assert MixtureModel.bundled().predict([(weak, {"linalool": 1})]) == pytest.approx(
+        score(weak, {"linalool": 1})
+    )
+
+
+def test_intensities_mean_the_same_to_both_and_stay_intensities():
+    a = Intensities({"linalool": 30, "Hedione": 30})
+    b = a.copy() | {"skatole": 0.3}
+    assert MixtureModel.bundled().predict([(a, b)]) == pytest.approx(score(a, b))
+    assert score(a, b) < 0.34 < score(dict(a), dict(b)) - 0.05
+    assert "perceived intensities" in compare(a, b).notes[0]
+    best = find_metamers(b | {"vanillin": 20}, ["ethyl vanillin"], replace="vanillin")["mixture"][0]
+    assert isinstance(best, Intensities) and best == b | {"ethyl vanillin": 20}
+
+
+def test_every_function_asks_the_model_that_it_is_given(panel):
+    blind = MixtureModel(["identity"], memory=False).fit(*panel)
+    result = compare(NAMES[:6], NAMES[4:], model=blind)
+    assert result.discriminability == pytest.approx(blind.predict([(SMILES[:6], SMILES[4:])])[0])
+    assert abs(result.discriminability - score(NAMES[:6], NAMES[4:])) > 0.01
+    assert result.interval[0] < result.discriminability < result.interval[1] and "margin" in result.notes[0]
+    assert np.ptp(find_metamers(NAMES[:2], NAMES[2:], model=blind)["discriminability"]) == 0
+
+    class EqualCurves(MixtureModel):
+        def curves(self, smiles):
+            return super().curves("CCCCCC=O" for _ in smiles)
+
+    even = EqualCurves().fit(*panel)
+    assert np.allclose(predict({"Hedione": 1, "skatole": 1}, model=even).components["weight"], 0.5)
+    with pytest.raises(OlfnbError, match="fitted MixtureModel"):
+        compare(NAMES, NAMES, model=MixtureModel())
 
 
 def test_an_amount_counts_smoothly_and_a_trace_is_absence():
@@ -186,14 +226,14 @@ def test_notes_say_what_the_model_cannot_know(a, b, note):
 
 
 def test_a_profile_follows_intensity_and_not_mass():
-    result = describe_formula({"Hedione": 99, "furfuryl mercaptan": 1})
+    result = predict({"Hedione": 99, "furfuryl mercaptan": 1})
     assert result.profile.iloc[0]["materials"] == "furfuryl mercaptan"
     assert result.components.set_index("name")["weight"].idxmax() == "furfuryl mercaptan"
 
 
 def test_results_show_themselves_and_keep_text_as_text():
     odd = pd.DataFrame({"name": ["<b>$x^$</b>", "rest"], "smiles": SMILES[3:5], "amount": [500, 1]})
-    for result in (describe_formula(odd), compare(odd, ["citral"]), find_metamers(BASE, odd, size=2)):
+    for result in (predict(read_formula(odd)), compare(odd, ["citral"]), find_metamers(BASE, odd, size=2)):
         page = result._repr_html_()
         assert "<b>$x" not in page and "data:image/png" in page
         assert "<b>$x^$</b>" in repr(result)
@@ -211,13 +251,60 @@ def test_on_a_small_stock_the_result_is_that_of_exhaustive_search(max_overlap):
 
 
 def test_local_search_matches_enumeration_and_keeps_to_the_overlap():
-    odorants = sorted({structure(entry.smiles) for entry in bundled_names().entries})
+    odorants = sorted({structure(entry.smiles) for entry in bundled_molecules().materials("both")})
     stock = np.random.default_rng(0).permutation(odorants)[:24].tolist()
     objective = Objective(stock[:5], stock, bundled_metric())
     exact, found = enumerate_all(objective, 5, 2, 1)[0], local_search(objective, 5, 2, 10)
     assert set(found[0].molecules) == set(exact.molecules)
     assert len({frozenset(candidate.molecules) for candidate in found}) == 10
     assert all(len({*c.molecules}) == 5 and sum(k < 5 for k in c.molecules) <= 2 for c in found)
+
+
+def test_confirmed_follows_the_second_model_and_not_the_first():
+    stock = [name for name in NAMES if name != "octanal"] + [
+        "nonanal",
+        "decanal",
+        "1-octanol",
+        "thymol",
+        "anisole",
+    ]
+    found = find_metamers(["octanal"], stock, n_candidates=len(stock))
+    check = MixtureModel.bundled().check.predict([(["octanal"], mixture) for mixture in found["mixture"]])
+    assert found["check"].to_numpy() == pytest.approx(check) and len(found) == len(stock)
+    confirmed, rank = found["confirmed"].to_numpy(), found["check"].rank().to_numpy()
+    assert confirmed[rank == 1].all() and not confirmed[rank > 4].any()
+    assert not find_metamers(["octanal"], ["nonanal"])["confirmed"].any()  # winning alone confirms nothing
+
+
+def test_the_bundled_stock_holds_only_materials_that_are_used():
+    offered = {name for added in find_metamers(["p-xylene"], n_candidates=60)["added"] for name in added}
+    assert {resolve(name).use for name in offered} <= {"perfumery", "flavor", "both"}
+
+
+def test_a_replacement_keeps_oils_and_unknown_bases_by_name():
+    target = {"Bergamot oil": 20, "Linalool": 10, "Indole 10%": 5, "House base 7": 5, "DPG": 60}
+    best = find_metamers(target, ["ethyl linalool", "hexanal"], replace="linalool").iloc[0]
+    assert best["added"] == ["ethyl linalool"] and sum(best["mixture"].values()) == pytest.approx(
+        100, abs=0.01
+    )
+    assert best["mixture"].items() >= {"bergamot oil": 20, "indole": 0.5, "House base 7": 5}.items()
+    assert score(target, best["mixture"]) == pytest.approx(best["discriminability"])
+    oil = find_metamers(
+        target, ["limonene", "linalyl acetate", "guaiacol"], replace="Bergamot EO", size=2
+    ).iloc[0]
+    assert "limonene" in oil["added"] and "bergamot oil" not in oil["mixture"]
+    with pytest.raises(OlfnbError, match="smell is unknown"):
+        find_metamers(target, NAMES, replace="House base 7")
+
+
+def test_candidates_keep_their_methods_when_filtered(tmp_path):
+    found = find_metamers(NAMES[:3], NAMES[3:], n_candidates=4)
+    last = found[found["discriminability"] > found["discriminability"][1]]
+    last.write(tmp_path / "page.html")
+    assert last.notes == found.notes and len(last.tables()["candidates"]) == 2 and last.plot().axes
+    assert type(found[["added", "check"]]) is pd.DataFrame and repr(
+        pd.concat([found, find_metamers(NAMES[:2], NAMES[3:])])
+    )
 
 
 def test_the_stock_is_screened_and_each_omission_is_told():
@@ -242,13 +329,13 @@ def test_amounts_come_back_in_the_targets_unit_and_reproduce_the_score():
 
 
 def test_replacing_a_material_leaves_the_rest_alone():
-    original = describe_formula(EXAMPLES / "muguet.csv").formula
+    original = read_formula(EXAMPLES / "muguet.csv")
     best = find_metamers(EXAMPLES / "muguet.csv", EXAMPLES / "stock.csv", replace="80-54-6").iloc[0]
     rest = dict(zip(original.labels, original.fractions * original.total, strict=True))
     del rest["Lilial"]
     assert {name: best["mixture"][name] for name in rest} == pytest.approx(rest)
     assert "Lilial" not in best["mixture"]
-    assert "muguet" in describe_formula(best["added"]).profile.index[:8]
+    assert "muguet" in predict(read_formula(best["added"])).profile.index[:8]
 
 
 def test_an_accord_can_be_replaced_as_a_whole():
@@ -275,7 +362,9 @@ def test_shortening_drops_what_is_not_smelled():
         ({"stock": NAMES, "exclude": ["linalol oxyde x"]}, "cannot exclude"),
         ({"stock": NAMES, "replace": "citral"}, "not among"),
         ({"shorten": 3}, "only 3"),
-        ({"shorten": 2, "size": 2}, "takes no"),
+        ({"stock": NAMES, "replace": "hexanal", "max_overlap": 0.5}, "`max_overlap=` has no effect"),
+        ({"stock": [*NAMES, "no such thing"], "strict": True}, "in the stock"),
+        ({"shorten": 2, "size": 2}, "`size=` has no effect"),
     ],
 )
 def test_a_search_that_cannot_be_done_says_why(options, message):

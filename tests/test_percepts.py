@@ -19,15 +19,17 @@ from sklearn.preprocessing import FunctionTransformer
 
 from olfnb import OdorClassifier, OdorRegressor, OlfnbError
 from olfnb.chem.descriptors import GROUPS, group_counts
-from olfnb.chem.names import bundled_names
 from olfnb.core.stats import Estimate
 from olfnb.core.store import asset, load_scores
+from olfnb.materials.names import bundled_molecules
 from olfnb.percepts import bundled
 from olfnb.percepts.features import featurize
 from olfnb.percepts.folds import cluster_folds
 from olfnb.percepts.measures import label_scores
 
-PALETTE = sorted({entry.smiles for entry in bundled_names().entries if entry.smiles})
+PALETTE = sorted(
+    {entry.smiles for entry in bundled_molecules().materials()[:713]}
+)  # the common materials come first
 SERIES = ["C" * n + end for n in range(2, 12) for end in ("S", "O", "OC(C)=O", "=O")]
 WORDS = pd.DataFrame(
     np.tile(np.eye(4, dtype=int), (10, 1)), columns=["sulfurous", "winey", "fruity", "fatty"]

@@ -1,12 +1,16 @@
 """The rules that hold the project together."""
 
 import ast
+import doctest
 import graphlib
+import inspect
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -23,6 +27,7 @@ ROWS = [
     {"mixtures"},
     {"percepts"},
     {"space", "alignment"},
+    {"materials"},
     {"data", "files"},
     {"chem"},
     {"core"},
@@ -77,9 +82,71 @@ def test_heavy_libraries_load_only_when_needed(code):
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "[]"
 
 
-@pytest.mark.parametrize("name", olfnb.__all__)
-def test_public_names_exist_and_are_documented(name):
-    assert getattr(olfnb, name).__doc__
+NEED_DOWNLOADS = {"nearest_odorants", "translate_ratings"}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.data] if name in NEED_DOWNLOADS else [])
+        for name in olfnb.__all__
+    ],
+)
+def test_a_public_name_says_what_it_takes_and_its_example_runs(name):
+    public = getattr(olfnb, name)
+    text = inspect.getdoc(public)
+    sections = (
+        ["Parameters", "Examples"] if inspect.isclass(public) else ["Parameters", "Returns", "Examples"]
+    )
+    assert all(f"{section}\n---" in text for section in sections)
+    if not (inspect.isclass(public) and issubclass(public, Exception | dict)):
+        described = re.findall(r"\w+", " ".join(re.findall(r"^([\w, ]+) : ", text, re.M)))
+        assert set(inspect.signature(public).parameters) <= set(described)
+    example = doctest.DocTestParser().get_doctest(text, {"olfnb": olfnb}, name, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted and not failed
+
+
+def test_no_two_classes_share_a_name():
+    classes = re.findall(r"^class ([A-Z]\w*)", "".join(exported(PACKAGE).values()), re.M)
+    assert len(classes) > 50 and not [name for name, count in Counter(classes).items() if count > 1]
+
+
+def test_only_the_command_line_names_flags():
+    sources = {name: text for name, text in exported(PACKAGE).items() if not name.startswith("cli")}
+    assert not [name for name, text in sources.items() if re.search(r"[ (]--[a-z]{3}", text)]
+
+
+CACHED_MODULE = """
+import numpy as np
+from olfnb.core.cache import cached
+
+ARRAY, SET = np.array([1]), {10}
+
+class Holder:
+    value = 100
+
+@cached
+def total():
+    print("computed")
+    return int(ARRAY[0]) + max(SET) + Holder.value
+"""
+
+
+def test_the_cache_notices_any_edit_to_the_module(tmp_path):
+    shutil.copytree(PACKAGE / "core", tmp_path / "olfnb/core", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "olfnb/assets").mkdir()
+    (tmp_path / "olfnb/__init__.py").touch()
+
+    def run(source):
+        (tmp_path / "olfnb/core/toy.py").write_text(source)
+        command = [sys.executable, "-B", "-c", "from olfnb.core.toy import total; print(total())"]
+        environment = os.environ | {"OLFNB_CACHE": str(tmp_path / "cache")}
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
+
+    assert [run(CACHED_MODULE), run(CACHED_MODULE)] == [["computed", "111"], ["111"]]
+    for old, new, expected in [("[1]", "[2]", "112"), ("{10}", "{20}", "121"), ("100", "200", "211")]:
+        assert run(CACHED_MODULE.replace(old, new)) == ["computed", expected]
 
 
 def test_each_figure_belongs_to_exactly_one_chapter():

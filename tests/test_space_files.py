@@ -84,7 +84,7 @@ def test_a_frame_keeps_its_index():
         ("name,rose,green\nA,3.5,2\nB,4,7", {}, "ratings"),
         ("name,words\nA,rose\nB,#N/A", {}, "row 3"),
         ("name,description\nA,It smells rather like a rose\nB,A green note of cut grass", {}, "sentences"),
-        ("name,supplier\nA,x y\nB,z", {}, "--words"),
+        ("name,supplier\nA,x y\nB,z", {}, "`words="),
         ("A,rose;green\nB,rose\nC,green", {"words": "2"}, "headings"),
         ("name,words\nA,rose", {"words": "smell"}, "no column 'smell'"),
     ],

@@ -9,7 +9,7 @@ __all__ = ['MAX_CONFORMERS', 'Structure', 'ShapeOptions', 'Shapes', 'pack_shapes
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 from .clouds import Array, Cloud, Packed, channels_of, join, make_cloud, pack
 from ..chem.charges import atomic_numbers, check_charges, partial_charges
 from ..chem.conformers import make_conformers, positions
-from ..chem.molecules import Molecule, join_notes, parse_molecule
 from ..core.blocks import batched
-from ..core.errors import MoleculeError, OlfnbError
+from ..core.errors import MoleculeError, OlfnbError, refuse_options
+from ..core.text import join_notes
+from ..materials.material import Material, from_structure, unknown
 
 # %% ../../nbs/methods/alignment/structures.ipynb #6d40f113
 MAX_CONFORMERS = 200
@@ -54,6 +55,8 @@ class ShapeOptions:
     def __post_init__(self) -> None:
         channels_of(self.score)
         check_charges(self.charges)
+        if self.score == "shape" and self.charges != "gasteiger":
+            refuse_options("on the score 'shape'", charges=self.charges)
         if self.n_conformers not in range(1, MAX_CONFORMERS + 1) or not isinstance(
             self.n_conformers, Integral
         ):
@@ -63,9 +66,10 @@ class ShapeOptions:
         if not (isinstance(self.seed, Integral) and int(self.seed) >= 0):
             raise OlfnbError(f"the seed must be a whole number, 0 or more, not {self.seed!r}")
 
-    def build(self, molecule: Molecule) -> Structure:
+    def build(self, molecule: Material) -> Structure:
         """The structure of a molecule, or a `MoleculeError`."""
-        mol, note = make_conformers(molecule, self.n_conformers, self.seed)
+        posed = molecule.or_raise().mol is not None
+        mol, note = make_conformers(molecule.mol if posed else molecule.smiles, self.n_conformers, self.seed)
         numbers, points = atomic_numbers(mol), positions(mol)
         if self.score == "percept":
             charges, remark = partial_charges(mol, self.charges)
@@ -73,16 +77,21 @@ class ShapeOptions:
             charges, remark = np.zeros(points.shape[:2]), ""
         else:
             raise MoleculeError("it has no heavy atom, and so no shape")
-        return Structure(numbers, points, charges, mol.ToBinary(), join_notes(molecule.note, note, remark))
+        embedded = "its coordinates were flat, so a 3D structure was made" if molecule.drawn else ""
+        return Structure(
+            numbers, points, charges, mol.ToBinary(), join_notes(molecule.note, embedded, note, remark)
+        )
 
-    def attempt(self, item: object) -> Structure | str:
-        """The structure of a `Molecule` or a SMILES, or the reason why it has none."""
+    def attempt(self, item: Any) -> Structure | Material:
+        """The structure of a `Material`, a SMILES or an RDKit molecule, or else the material with its problem."""
+        molecule = item if isinstance(item, Material) else from_structure(item)
+        molecule = molecule or unknown(item, f"{item!r} is not a valid SMILES or InChI")
         try:
-            return self.build(parse_molecule(item))
+            return self.build(molecule)
         except MoleculeError as error:
-            return str(error)
+            return molecule.failed(str(error))
 
-    def attempt_all(self, items: Iterable[object]) -> list[Structure | str]:
+    def attempt_all(self, items: Iterable[object]) -> list[Structure | Material]:
         """`attempt` for a block of molecules."""
         return list(map(self.attempt, items))
 
@@ -108,12 +117,12 @@ class Shapes:
         return np.diff(self.starts)
 
 
-def pack_shapes(structures: Iterable[Structure | str], score: str = "percept") -> Shapes:
-    """Pack structures, reading them a few thousand at a time. Text is the reason why a molecule failed."""
+def pack_shapes(structures: Iterable[Structure | Material], score: str = "percept") -> Shapes:
+    """Pack structures, reading them a few thousand at a time. A molecule that failed has no clouds."""
     channels, counts = len(channels_of(score)), [0]
     parts = [pack([], channels)]
     for batch in batched(structures, 4096):
-        clouds = [[] if isinstance(item, str) else item.clouds(score) for item in batch]
+        clouds = [[] if isinstance(item, Material) else item.clouds(score) for item in batch]
         counts += map(len, clouds)
         parts.append(pack([cloud for group in clouds for cloud in group], channels))
     return Shapes(join(parts), np.cumsum(counts, dtype=np.int64))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AlignmentSpace']
 
-# %% ../../nbs/methods/api/alignment_space.ipynb #bf85d74b
+# %% ../../nbs/methods/api/alignment_space.ipynb #f87c9501
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,22 +13,34 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ..alignment.batches import build_structures, describe_failures, pack_structures
 from ..alignment.clouds import Array
 from ..alignment.matrix import score_matrix
 from ..alignment.structures import ShapeOptions, Shapes
-from .structures import build_structures, describe_failures, pack_structures
 from ..core.errors import MoleculeError, OlfnbError
 from ..core.scaling import Scaling, classical_scaling
 
-# %% ../../nbs/methods/api/alignment_space.ipynb #43f3712b
+# %% ../../nbs/methods/api/alignment_space.ipynb #43329b02
 class AlignmentSpace(TransformerMixin, BaseEstimator):
     """Embed molecules by their similarity after alignment.
 
-    `similarity` is the `score` of `similarity_matrix` (scikit-learn reserves that name), whose `charges`, `n_conformers`,
-    `seed` and `n_jobs` apply too. With `similarity="precomputed"`, `fit` takes a square matrix of similarities, and
-    `transform` those of new molecules (rows) with the fitted ones (columns).
+    Parameters
+    ----------
+    n_components : the number of dimensions. Those beyond the last positive eigenvalue are zero.
+    similarity : the `score` of `similarity_matrix` (scikit-learn reserves that name). With "precomputed", `fit`
+        takes a square matrix of similarities, and `transform` those of new molecules (rows) with the fitted ones.
+    charges, n_conformers, seed, n_jobs : as in `similarity_matrix`.
 
-    After `fit`: `embedding_` (n, n_components) and `eigenvalues_`. Dimensions beyond the last positive eigenvalue are zero.
+    Attributes
+    ----------
+    embedding_ : the fitted molecules' coordinates, (n, n_components).
+    eigenvalues_ : the variance along each dimension.
+
+    Examples
+    --------
+    >>> space = olfnb.AlignmentSpace(n_components=2).fit(["geraniol", "vanillin", "guaiacol", "decanal"])
+    >>> space.transform(["nerol"]).shape
+    (1, 2)
     """
 
     library_: Shapes
@@ -60,11 +72,11 @@ class AlignmentSpace(TransformerMixin, BaseEstimator):
         return tags
 
     def _library(self, molecules: Any) -> Shapes:
-        recipe = ShapeOptions(self.similarity, self.charges, self.n_conformers, self.seed)
+        options = ShapeOptions(self.similarity, self.charges, self.n_conformers, self.seed)
         if isinstance(molecules, np.ndarray) and molecules.shape[1:] == (1,):
             molecules = molecules[:, 0]
         library, lines = pack_structures(
-            build_structures(molecules, recipe, n_jobs=self.n_jobs), recipe.score
+            build_structures(molecules, options, n_jobs=self.n_jobs), options.score
         )
         if failures := describe_failures(lines):
             raise MoleculeError(failures)

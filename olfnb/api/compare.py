@@ -14,10 +14,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .formula import FAINT, FormulaProfile, as_html, as_text, describe_formula, leading
-from ..core.text import format_table
-from ..mixtures.metric import COVERAGE, PANEL, bundled_metric
-from ..mixtures.smell import as_pair, relative_strengths, unseen_differences
+from .profile import FAINT, FormulaProfile, leading
+from .results import Result, note_table
+from ..core.text import format_table, quoted
+from ..mixtures.formula import percent
+from ..mixtures.metric import COVERAGE, PANEL
+from ..mixtures.predictor import Judgement, MixturePredictor, choose_model, unknown_differences
+from ..mixtures.smell import relative_strengths, unseen_differences
+from ..mixtures.weighing import read_formula
 from ..percepts.bundled import label_names
 
 # %% ../../nbs/methods/api/compare.ipynb #eb06d889
@@ -25,28 +29,32 @@ _FEW, _MANY = 3.5, 45  # the studies' mixtures had 4 to 43 components, or just o
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Result):
     """Two formulas, `a` and `b`, and how they differ."""
 
     a: FormulaProfile
     b: FormulaProfile
+    model: MixturePredictor
+    _page = "comparison"
 
     @cached_property
+    def _judgement(self) -> Judgement:
+        return self.model.judge(self.a.smell, self.b.smell)
+
+    @property
     def distance(self) -> float:
         """The perceptual distance: 0 for equal mixtures, about 1 for two unrelated blends of ten."""
-        return float(np.sqrt(bundled_metric().squared(as_pair(self.a, self.b))[0]))
+        return self._judgement.distance
 
     @property
     def discriminability(self) -> float:
         """The share of triangle tests answered rightly: 1/3 by guessing, at most 1."""
-        return float(bundled_metric().link(self.distance**2))
+        return self._judgement.discriminability
 
     @property
     def interval(self) -> tuple[float, float]:
         """Where the score of a panel of 26 should fall, nine times in ten."""
-        metric, unseen = bundled_metric(), sum(unseen_differences(self.a, self.b).values())
-        at_most = metric.link(self.distance**2 + unseen)  # if stereoisomers differed as unrelated blends do
-        return float(metric.interval(self.discriminability)[0]), float(metric.interval(at_most)[1])
+        return self._judgement.low, self._judgement.high
 
     @property
     def names(self) -> tuple[str, str]:
@@ -60,11 +68,15 @@ class Comparison:
     @cached_property
     def differences(self) -> pd.DataFrame:
         """By odor note, largest first: the levels `a` and `b`, b minus a, and the `materials` behind it."""
-        in_a, in_b = relative_strengths(self.a, self.b)
-        a, b = in_a * self.a.levels, in_b * self.b.levels
+        in_a, in_b = relative_strengths(self.a.smell, self.b.smell)
+        a, b = in_a * self.a.smell.levels, in_b * self.b.smell.levels
 
         def behind(note: int) -> str:
-            ours, theirs, sign = self.a.carriers(note), self.b.carriers(note), np.sign(b[note] - a[note])
+            ours, theirs, sign = (
+                self.a.smell.carriers(note),
+                self.b.smell.carriers(note),
+                np.sign(b[note] - a[note]),
+            )
             return leading(
                 {name: sign * (in_b**4 * theirs[name] - in_a**4 * ours[name]) for name in {*ours, *theirs}}
             )
@@ -75,9 +87,16 @@ class Comparison:
         return table.drop("odorless").sort_values("difference", key=abs, ascending=False, kind="stable")
 
     def _notes(self) -> Iterator[str]:
-        a, b = self.a, self.b
-        if a.assumption == b.assumption:
-            yield a.assumption
+        a, b = self.a.smell, self.b.smell
+        if differing := unknown_differences(a.formula, b.formula, tolerance=0.05):
+            yield (
+                f"the sides differ in what is unknown: {quoted(differing)}. That counts as everyday materials would in its "
+                "place, and widens the interval; the notes that differ are those of the known parts alone"
+            )
+        if not self.model.validated:
+            yield "the interval has the margin of the bundled model, since this one's has not been measured"
+        if self.a.assumption == self.b.assumption:
+            yield self.a.assumption
         else:
             yield from (f"{letter}: {side.assumption}" for letter, side in self._sides())
         if (
@@ -111,24 +130,32 @@ class Comparison:
 
     @property
     def summary(self) -> str:
-        """The result in one sentence."""
-        low, high = self.interval
+        """The result in one line."""
+        (low, high), a, b = self.interval, self.a.formula, self.b.formula
+        missing = "".join(
+            f"; unknown in {letter}: {side.formula.missing}"
+            for letter, side in self._sides()
+            if side.formula.unknowns
+        )
         return (
             f"Discriminability of {self.names[0]} and {self.names[1]}: {self.discriminability:.2f}, the share of right "
-            f"answers in a triangle test (chance is 0.33; {COVERAGE:.0%} interval for a panel of {PANEL}: {low:.2f} to {high:.2f})."
+            f"answers in a triangle test (chance is 0.33; {COVERAGE:.0%} interval for a panel of {PANEL}: {low:.2f} to {high:.2f}). "
+            f"Of what is not solvent, {percent(a.understood)} is understood in a and {percent(b.understood)} in b{missing}."
         )
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The result as plain tables, for a file. The first repeats the headline, since a .csv holds one table."""
         low, high = self.interval
         headline = {"discriminability": self.discriminability, "low": low, "high": high}
+        headline |= {f"understood_{letter}": side.formula.understood for letter, side in self._sides()}
+        unknown = {f"unknown_{letter}": "; ".join(side.formula.unknown) for letter, side in self._sides()}
         return {
-            "differences": self.differences.reset_index().assign(**headline),
+            "differences": self.differences.reset_index().assign(**headline, **unknown),
             "summary": pd.DataFrame(
-                [{"a": self.a.name, "b": self.b.name, **headline, "distance": self.distance}]
+                [{"a": self.a.name, "b": self.b.name, **headline, "distance": self.distance, **unknown}]
             ),
             **{f"components_{letter}": side.components for letter, side in self._sides()},
-            "notes": pd.DataFrame({"note": self.notes}),
+            "notes": note_table(self.notes),
         }
 
     def plot(self, **options: Any) -> Any:
@@ -137,23 +164,41 @@ class Comparison:
 
         return plot_differences(self.differences, self.names, **options)
 
-    def __repr__(self) -> str:
+    def _text(self) -> str:
         largest = self.differences.head(10).query("materials != ''").drop(columns="difference").reset_index()
-        return as_text(self.summary, format_table(largest) if len(largest) else "", self.notes)
-
-    def _repr_html_(self) -> str:
-        return as_html(self.summary, self.plot(), pd.DataFrame(), self.notes)
+        return format_table(largest) if len(largest) else ""
 
 
-def compare(a: Any, b: Any, *, materials: Any = None, skip_unknown: bool = False) -> Comparison:
+def compare(
+    a: Any,
+    b: Any,
+    *,
+    materials: Any = None,
+    skip_unknown: bool = False,
+    strict: bool = False,
+    model: Any = None,
+) -> Comparison:
     """How hard two mixtures are to tell apart, and how they differ.
 
-    Each is a list of molecules, which are taken to smell equally strong, or a `{material: amount}` dict or a
-    file with amounts by mass in any unit. `materials` is your own table of trade names, oils and accords. With
-    `skip_unknown`, materials that cannot be identified are left out, with a note, instead of refused.
+    Parameters
+    ----------
+    a, b : each a file or a `{material: amount}` dict with amounts by mass in any unit, a `Formula`,
+        `Intensities`, or a list of materials that smell equally strong.
+    materials, skip_unknown, strict : as in `read_formula`.
+    model : a fitted `MixtureModel`; by default the bundled one.
 
-    The result has `discriminability`, `interval`, `differences`, `notes` and `plot()`.
+    Returns
+    -------
+    A result with `discriminability` (the share of right answers in a triangle test), `interval`, `distance`,
+    `differences`, the profiles `a` and `b`, and `summary`, `notes`, `tables()`, `plot()` and `write(path)`.
+
+    Examples
+    --------
+    >>> rose = {"phenethyl alcohol": 60, "citronellol": 40}
+    >>> olfnb.compare(rose, rose | {"eugenol": 10}).differences.loc["clove", "materials"]
+    'eugenol'
     """
-    return Comparison(
-        *(describe_formula(side, materials=materials, skip_unknown=skip_unknown) for side in (a, b))
-    )
+    model = choose_model(model)
+    formulas = (read_formula(side, materials, skip_unknown=skip_unknown, strict=strict) for side in (a, b))
+    first, second = (FormulaProfile(model.smell(formula)) for formula in formulas)
+    return Comparison(first, second, model)

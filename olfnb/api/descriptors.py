@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .inputs import read_molecules
 from ..chem.molecules import flat
 from ..core.errors import OlfnbError
 from ..core.stats import draw_counts, estimate
+from ..materials.lookup import read_molecules
 from ..percepts.kernels import Radial
 from ..percepts.nested import make_split, validate
 
@@ -53,9 +53,9 @@ def _read(table: Any) -> tuple[pd.DataFrame, list[str]]:
         raise OlfnbError(
             "the table needs a row for each molecule, and columns of numbers beside the molecule's"
         )
-    numbers = _numbers(cells[[row.molecule is not None for row in rows]])
-    smiles = [row.molecule.smiles for row in rows if row.molecule]
-    return numbers.set_axis(smiles), [f"{row.input}: {row.error}" for row in rows if not row.molecule]
+    numbers = _numbers(cells[[not row.problem for row in rows]])
+    smiles = [row.smiles for row in rows if not row.problem]
+    return numbers.set_axis(smiles), [f"{row.input}: {row.problem}" for row in rows if row.problem]
 
 
 def read_descriptors(table: Any, smiles: list[str]) -> pd.DataFrame:
@@ -67,7 +67,7 @@ def read_descriptors(table: Any, smiles: list[str]) -> pd.DataFrame:
     numbers, skipped = _read(table)
     exact = {text: row for row, text in reversed(list(enumerate(numbers.index)))}
     alike = {flat(text): row for text, row in exact.items()}
-    standard = [row.molecule.smiles if row.molecule else row.input for row in read_molecules(smiles)]
+    standard = [row.smiles or row.input for row in read_molecules(smiles)]
     rows = [exact.get(text, alike.get(flat(text))) for text in standard]
     if missing := [text for text, row in zip(smiles, rows, strict=True) if row is None]:
         unread = f"; {len(skipped)} of its rows could not be read ({skipped[0]})" if skipped else ""
@@ -83,10 +83,26 @@ MAX_MOLECULES = 10_000
 def score_descriptors(
     descriptors: Any, targets: Any, *, folds: int = 10, resamples: int = 100, seed: int = 0
 ) -> pd.DataFrame:
-    """How well `descriptors` predict each column of `targets`; both are tables as for `read_descriptors`.
+    """How well a table of molecular descriptors predicts odor words or ratings.
 
-    Gives a row for each target and one for their mean: the `measure` (F if all targets are 0/1, else Pearson's
-    r), its leave-one-out `score`, and the `low` and `high` ends of a 95% interval.
+    Parameters
+    ----------
+    descriptors, targets : each a DataFrame indexed by molecule, or a file or DataFrame with a column of SMILES,
+        names or CAS numbers. The other columns are numbers.
+    folds : of the tuning.
+    resamples, seed : of the bootstrap.
+
+    Returns
+    -------
+    A DataFrame with a row for each target and one for their mean: the `measure` (F if all targets are 0/1, else
+    Pearson's r), its leave-one-out `score`, and the `low` and `high` ends of a 95% interval.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> carbons = pd.DataFrame({"carbons": range(1, 25)}, ["C" * size + "O" for size in range(1, 25)])
+    >>> bool(olfnb.score_descriptors(carbons, carbons**0.5, resamples=10).loc["(mean)", "score"] > 0.9)
+    True
     """
     known, skipped = _read(targets)
     if skipped:

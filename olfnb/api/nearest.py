@@ -11,43 +11,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from .inputs import read_molecules
-from .resolve import resolve
-from ..chem.descriptors import circular_counts
+from ..chem.descriptors import circular_counts, count_bits, tanimoto
 from ..chem.molecules import flat, to_mol
 from ..core.cache import cached
 from ..core.errors import OlfnbError
 from ..data.sources import data_path, is_fetched
 from ..data.tables import read_table, structures
-from ..percepts.encoding import Array
+from ..materials.lookup import look_up, read_molecules
 
-# %% ../../nbs/methods/api/nearest.ipynb #b0d3803e
-_WIDTH = 2**20
+# %% ../../nbs/methods/api/nearest.ipynb #01a9d00f
+def _bits(smiles: list[str]) -> Any:
+    return count_bits(circular_counts(to_mol(text)) for text in smiles)
 
-
-def _unary(smiles: list[str]) -> Any:
-    rows = [
-        [
-            (key + 7919 * copy) % _WIDTH
-            for key, count in circular_counts(to_mol(text)).items()
-            for copy in range(count)
-        ]
-        for text in smiles
-    ]
-    columns = [np.unique(row) for row in rows]
-    starts = np.cumsum([0, *map(len, columns)])
-    return sparse.csr_array(
-        (np.ones(starts[-1], np.float32), np.concatenate(columns), starts), (len(rows), _WIDTH)
-    )
-
-
-def _similarity(queries: Any, known: Any) -> Array:
-    shared = (queries @ known.T).toarray()
-    return np.asarray(shared / (np.diff(queries.indptr)[:, None] + np.diff(known.indptr) - shared))
-
-# %% ../../nbs/methods/api/nearest.ipynb #5726b62a
+# %% ../../nbs/methods/api/nearest.ipynb #6078edc1
 @cached
 def _index(named: bool) -> tuple[pd.DataFrame, Any]:
     """GS-LF's structures, with GoodScents' names if `named`, and their fragments."""
@@ -58,7 +35,7 @@ def _index(named: bool) -> tuple[pd.DataFrame, Any]:
     words = table["descriptors"].str.replace(";", ", ")
     return pd.DataFrame(
         {"name": [name_of.get(s, "") for s in smiles], "smiles": smiles, "words": words}
-    ), _unary(smiles)
+    ), _bits(smiles)
 
 
 @cache
@@ -78,10 +55,10 @@ def nearest_to(smiles: list[str], count: int) -> list[list[dict[str, Any]]]:
 
     def entry(row: int, similarity: float) -> dict[str, Any]:
         name, structure, words = entries[row]
-        name = (resolve(structure).name if "." not in structure else "") or name  # the everyday name first
+        name = look_up(structure).name or name  # the everyday name first
         return {"name": name, "smiles": structure, "words": words, "similarity": round(float(similarity), 3)}
 
-    similarities = _similarity(_unary(smiles), fragments)
+    similarities = tanimoto(_bits(smiles), fragments)
     return [
         [entry(row, values[row]) for row in np.argsort(-values, kind="stable")[:count]]
         for values in similarities
@@ -89,14 +66,26 @@ def nearest_to(smiles: list[str], count: int) -> list[list[dict[str, Any]]]:
 
 
 def nearest_odorants(molecules: Any, count: int = 3, *, materials: Any = None) -> pd.DataFrame:
-    """The `count` odorants of GS-LF most like each of `molecules`, nearest first, with their recorded words.
+    """The known odorants of GS-LF that are most like some molecules, with their recorded words. Needs the data sets.
 
-    Columns: `input`, `name`, `smiles`, `words`, `similarity`. Stereochemistry is ignored, so a similarity
-    of 1 is the molecule itself or a stereoisomer. `predict(..., nearest=count)` gives the same as columns.
+    Parameters
+    ----------
+    molecules, materials : as in `predict`.
+    count : how many for each molecule.
+
+    Returns
+    -------
+    A DataFrame of `input`, `name`, `smiles`, `words` and `similarity`, nearest first. Stereochemistry is ignored,
+    so a similarity of 1 is the molecule itself or a stereoisomer.
+
+    Examples
+    --------
+    >>> olfnb.nearest_odorants("vanillin", count=2)["similarity"].tolist()[0]
+    1.0
     """
     found = []
     for row in read_molecules(molecules, materials):
-        if row.molecule is None:
-            raise OlfnbError(f"{row.input}: {row.error}")
-        found += [{"input": row.input, **entry} for entry in nearest_to([row.molecule.smiles], count)[0]]
+        if row.problem:
+            raise OlfnbError(f"{row.input}: {row.problem}")
+        found += [{"input": row.input, **entry} for entry in nearest_to([row.smiles], count)[0]]
     return pd.DataFrame(found, columns=["input", "name", "smiles", "words", "similarity"])

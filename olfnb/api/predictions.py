@@ -7,15 +7,16 @@ __all__ = ['probability_columns', 'Predictions']
 
 # %% ../../nbs/methods/api/predictions.ipynb #bf806eab
 from html import escape
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
+from .results import ResultFrame
 from ..core.errors import OlfnbError
+from ..core.text import quoted
 from ..percepts.bundled import label_names, top_words
 
 # %% ../../nbs/methods/api/predictions.ipynb #03f0b080
-# Hidden from the site, whose renderer cannot read the signature of a DataFrame.
 _MOST_SHOWN, _MOST_PLOTTED, _MOST_WORDS = 12, 40, 40
 _NUMBERS = ("p_", "rating_", "dim_", "low_", "high_")
 _ESSENTIAL = {
@@ -40,8 +41,8 @@ def _cells(row: dict[str, Any], others: list[str]) -> list[str]:
     from olfnb.report.page import drawing
 
     ok = row["status"] == "ok"
-    warning = "outside the models' domain" * bool(ok and not row["in_domain"])
-    ratings = [f"{row[f'rating_{percept}']:.0f}" * ok for percept in ("intensity", "pleasantness")]
+    warning = "outside the models' domain" if ok and not row["in_domain"] else ""
+    ratings = [f"{row[f'rating_{percept}']:.0f}" if ok else "" for percept in ("intensity", "pleasantness")]
     texts = [
         row["name"] or row["input"],
         row["top"],
@@ -51,14 +52,43 @@ def _cells(row: dict[str, Any], others: list[str]) -> list[str]:
     texts += ["" if pd.isna(row[column]) else row[column] for column in others]
     picture = (
         f'<img width="150" alt="" style="background:white;min-width:120px" src="{drawing(row["smiles"])}">'
-        if ok
+        if row["smiles"]
         else ""
     )
     return [picture, *(escape(str(text)) for text in texts)]
 
 
-class Predictions(pd.DataFrame):
-    """The result of `predict`: a DataFrame, with `plot_profile` and `plot_map`."""
+class Predictions(ResultFrame):
+    """The result of `predict` for a list: a DataFrame, with `plot_profile` and `plot_map`. Its `plot` is that of pandas."""
+
+    _metadata: ClassVar[list[str]] = ["_title"]
+    _needs = frozenset({*_ESSENTIAL, "dim_1", "dim_2", "dim_6"})
+    _page = "predictions"
+    _title = ""
+
+    @property
+    def summary(self) -> str:
+        """The result in one line."""
+        failed = self.loc[self["status"] != "ok", "input"].tolist()
+        return f"Predicted {len(self) - len(failed):,} of {len(self):,} rows" + (
+            f"; not read: {quoted(failed)}." if failed else "."
+        )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The note of each row that has one."""
+        return tuple(
+            f"{name}: {note}" for name, note in zip(self["input"], self["note"], strict=True) if note
+        )
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The result as a plain table."""
+        return {"results": pd.DataFrame(self)}
+
+    def _figure(self) -> Any:
+        return self.plot_profile() if len(self) <= _MOST_PLOTTED else self.plot_map()
+
+    __repr__ = pd.DataFrame.__repr__
 
     def _good(self) -> pd.DataFrame:
         good = self[self["status"] == "ok"]
@@ -86,8 +116,8 @@ class Predictions(pd.DataFrame):
         return plot_odor_map({"": self._good()[["name", "dim_1", "dim_2"]]})
 
     def _repr_html_(self) -> Any:
-        if not self.columns.is_unique or not _ESSENTIAL.issubset(self.columns):
-            return super()._repr_html_()
+        if not self.columns.is_unique or not self._needs.issubset(self.columns):  # changed in place
+            return pd.DataFrame(self)._repr_html_()
         others = [c for c in self.columns if c not in _ESSENTIAL and not str(c).startswith(_NUMBERS)]
         headings = [
             "",
@@ -103,8 +133,8 @@ class Predictions(pd.DataFrame):
             "".join(f'<{tag} style="text-align:left">{cell}</{tag}>' for cell in cells)
             for tag, cells in [("th", headings), *(("td", row) for row in rows)]
         ]
-        size = f"{len(rows)} of {len(self):,} rows shown. " * (len(self) > len(rows))
+        size = f"{len(rows)} of {len(self):,} rows shown. " if len(self) > len(rows) else ""
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><table><tr>{"</tr><tr>".join(lines)}</tr></table>'
-            f"<p>{size}Ratings run from 0 to 100. <code>.head()</code> shows the table's {self.shape[1]} columns.</p></div>"
+            f"<p>{size}Ratings run from 0 to 100. <code>pd.DataFrame(…)</code> shows all {self.shape[1]} columns. Names come from a model-written library.</p></div>"
         )

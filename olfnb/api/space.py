@@ -6,7 +6,6 @@
 __all__ = ['OdorMap', 'odor_map']
 
 # %% ../../nbs/methods/api/space.ipynb #11043f78
-import html
 import os
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,8 +14,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..core.errors import OlfnbError
-from ..files.columns import list_columns
+from .results import Result, note_table
+from ..core.errors import OlfnbError, refuse_options
+from ..core.text import quoted
+from ..files.lines import with_other_columns
+from ..files.tables import as_source
 from ..space.model import PerceptualSpace
 from ..space.word_files import WordRows, read_words
 from ..space.wordsets import NO_ODOR, merge_repeats, tidy_word
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 
 # %% ../../nbs/methods/api/space.ipynb #414d54be
 @dataclass(frozen=True, eq=False, repr=False)
-class OdorMap:
+class OdorMap(Result):
     """A table's rows in a perceptual space.
 
     `table` has a row for each input row: name, status (`ok` or `left out`), note, words, dim_1, dim_2, ...,
@@ -36,6 +38,8 @@ class OdorMap:
     table: pd.DataFrame
     space: PerceptualSpace
     notes: tuple[str, ...]
+    name: str = ""  # of the table's file
+    _page = "space"
 
     @property
     def words(self) -> pd.DataFrame:
@@ -56,7 +60,7 @@ class OdorMap:
         return {
             "coordinates": self.table,
             "words": self.words,
-            "notes": pd.DataFrame({"note": self.notes}, dtype=object),
+            "notes": note_table(self.notes),
         }
 
     def plot(self, dimensions: tuple[int, int] = (1, 2), **size: float) -> "Figure":
@@ -67,15 +71,11 @@ class OdorMap:
             raise OlfnbError(f"the space has the dimensions 1 to {self.space.n_components}, not {dimensions}")
         return plot_map(self.table, self.words.set_index("word"), dimensions, **size)
 
-    def __repr__(self) -> str:
-        return "\n".join([self.summary, *self.notes])
+    def _gist(self) -> pd.DataFrame:
+        return self.table
 
-    def _repr_html_(self) -> str:
-        from olfnb.report.page import image_source
-
-        text = "".join(f"<p>{html.escape(line)}</p>" for line in (self.summary, *self.notes))
-        rows = self.table.to_html(max_rows=10, index=False, na_rep="", float_format="{:z.2f}".format)
-        return f'{text}<img alt="Map of the perceptual space" width="700" src="{image_source(self.plot())}">{rows}'
+    def _text(self) -> str:
+        return ""
 
 # %% ../../nbs/methods/api/space.ipynb #7514e813
 def _row_words(rows: WordRows) -> tuple[list[list[str]], Any]:
@@ -121,14 +121,6 @@ def _fit_notes(space: PerceptualSpace, words: list[list[str]]) -> list[str]:
     return notes
 
 
-def _with_other(result: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
-    if other.empty:
-        return result
-    from olfnb.api.inputs import Row, with_other_columns
-
-    return with_other_columns(result, [Row("", "", None, "", cells) for cells in other.to_dict("records")])
-
-
 def _check_overlap(words: list[list[str]]) -> None:
     sets = {tuple(row) for row in words if row}
     if len(sets) > 3 and len({word for row in sets for word in row}) == sum(map(len, sets)):
@@ -140,22 +132,40 @@ def _check_overlap(words: list[list[str]]) -> None:
 # %% ../../nbs/methods/api/space.ipynb #82a4a837
 def odor_map(
     table: Any,
-    n_components: int = 6,
+    n_components: int | None = None,
     *,
     words: str | None = None,
     space: PerceptualSpace | str | os.PathLike[str] | None = None,
     n_jobs: int = -1,
 ) -> OdorMap:
-    """Coordinates and a map for a file, `Source` or DataFrame of odor words.
+    """Coordinates and a map for a table of odor words.
 
-    The table has a 0/1 column for each word, or one column of separated words, which `words` can name.
-    With `space`, a fitted `PerceptualSpace` or its file, the rows are placed in that space without a refit.
+    Parameters
+    ----------
+    table : a file, `Source` or DataFrame, with a 0/1 column for each word or one column of separated words.
+    n_components : the number of dimensions; 6 by default.
+    words : the column of words, where its heading does not tell.
+    space : a fitted `PerceptualSpace` or its file. The rows are then placed in it, without a refit.
+    n_jobs : threads; -1 is every core.
+
+    Returns
+    -------
+    A result with `table` (a row for each input row), `words`, `space`, `summary`, `notes`, `plot()` and `write(path)`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> panel = pd.DataFrame({"name": ["A", "B", "C"], "words": ["rose", "rose, green", "green, fatty"]})
+    >>> olfnb.odor_map(panel, 2).summary
+    'Placed 3 of 3 rows in a 2-dimensional space of 3 words.'
     """
+    if space is not None:
+        refuse_options("on a space that is already fitted", n_components=n_components)
     rows = read_words(table, words)
     row_words, repeats = _row_words(rows)
     if space is None:
         _check_overlap(row_words)
-        fitted = PerceptualSpace(n_components, n_jobs=n_jobs).fit(rows.words)
+        fitted = PerceptualSpace(6 if n_components is None else n_components, n_jobs=n_jobs).fit(rows.words)
         points, component, notes = fitted.embedding_.copy(), fitted.component_, _fit_notes(fitted, row_words)
     else:
         fitted = (
@@ -174,7 +184,7 @@ def odor_map(
         )
     if not placed.all():
         notes.append(
-            f"Left out for lack of known words: {list_columns([name for name, ok in zip(rows.names, placed, strict=True) if not ok])}."
+            f"Left out for lack of known words: {quoted([name for name, ok in zip(rows.names, placed, strict=True) if not ok])}."
         )
     result = pd.DataFrame({
         "name": rows.names,
@@ -182,4 +192,10 @@ def odor_map(
         "note": list(map(_row_note, row_words, unknown, repeats, component)),
         "words": ["; ".join(row) for row in row_words],
     }).join(pd.DataFrame(points, columns=fitted.get_feature_names_out()))  # fmt: skip
-    return OdorMap(_with_other(result, rows.other), fitted, tuple(notes))
+    path = as_source(table).path
+    return OdorMap(
+        with_other_columns(result, rows.other.to_dict("records")),
+        fitted,
+        tuple(notes),
+        path.name if path else "",
+    )

@@ -13,7 +13,7 @@ import numpy as np
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdDistGeom, rdForceFieldHelpers, rdMolTransforms
 
-from .molecules import Molecule, canonical, join_notes, to_mol
+from .molecules import canonical, to_mol
 from ..core.errors import MoleculeError
 
 # %% ../../nbs/methods/chem/conformers.ipynb #ec6bcc7f
@@ -109,18 +109,15 @@ def _as_given(given: Any, count: int) -> Any:
     )
 
 
-def make_conformers(molecule: Molecule, count: int = 1, seed: int = 0) -> Conformers:
-    """Up to `count` of the molecule's own conformers, or else `count` new ones; or a `MoleculeError`.
+def make_conformers(molecule: Any, count: int = 1, seed: int = 0) -> Conformers:
+    """`count` new conformers of a canonical SMILES, or up to `count` of an RDKit molecule's own; or a `MoleculeError`.
 
     The conformers for a smaller `count` are the first of those for a larger one.
     """
-    if molecule.mol is not None:
-        return Conformers(_as_given(molecule.mol, count), "")
-    binary, note = _embed(molecule.smiles, count, seed)
-    return Conformers(
-        Chem.Mol(binary),
-        join_notes("its coordinates were flat, so a 3D structure was made" * molecule.drawn, note),
-    )
+    if not isinstance(molecule, str):
+        return Conformers(_as_given(molecule, count), "")
+    binary, note = _embed(molecule, count, seed)
+    return Conformers(Chem.Mol(binary), note)
 
 
 def positions(mol: Any) -> Any:

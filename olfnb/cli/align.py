@@ -6,33 +6,37 @@
 __all__ = ['align']
 
 # %% ../../nbs/methods/cli/align.ipynb #dbeeaf5a
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from .common import Jobs, Scheduler, Strict, cluster, finish_rows, say
-from .inputs import Reading, reads_lists
-from ..core.errors import OlfnbError
+from olfnb.cli.options import (
+    Jobs,
+    Reading,
+    Scheduler,
+    Strict,
+    cluster,
+    finish_rows,
+    reads_lists,
+    say,
+)
+from ..core.errors import OlfnbError, refuse_options
 from ..core.text import format_table
-from ..files.output import MAX_SHEET_COLUMNS, TABLE_ENDINGS
+from ..files.output import MAX_SHEET_COLUMNS, OUTPUT_ENDINGS, write_tables
 
 # %% ../../nbs/methods/cli/align.ipynb #d93a039a
 _PRINTED_MATCHES, _PRINTED_COLUMNS = 10, 30
 
 
-def _pair(first: Any, second: Any, output: Path | None, options: dict[str, Any]) -> None:
-    from olfnb.api.align import align
-    from olfnb.api.align_output import write_pair
-
-    result = align(first, second, **options)
-    print(f"{result.names[1]} on {result.names[0]}: {result.score} similarity {result.similarity:.3f}\n")
-    print(format_table(result.table.reset_index(), decimals=3))
+def _pair(result: Any, output: Path | None) -> None:
+    print(f"{result.summary}\n\n{format_table(result.table.reset_index(), decimals=3)}")
     for note in result.notes:
         say(note)
     if output:
-        write_pair(output, result)
+        result.write(output)
         say(f"Wrote {output}")
 
 
@@ -40,12 +44,11 @@ def _matches(
     query: Any, library: Any, output: Path | None, top: int | None, options: dict[str, Any]
 ) -> tuple[int, int]:
     from olfnb.api.align import best_matches
-    from olfnb.api.align_output import write_matches
 
     matches = best_matches(query, library, top=top or (None if output else _PRINTED_MATCHES), **options)
     good, bad = (matches.table[matches.table["status"] == status] for status in ("ok", "error"))
-    if note := matches.query[1].note:
-        say(f"{matches.query[0]}: {note}")
+    for note in matches.notes:
+        say(note)
     for name, reason in zip(bad["input"], bad["note"], strict=True):
         say(f"{name}: {reason}")
     if len(good):
@@ -53,45 +56,41 @@ def _matches(
         say(f"The best {len(shown):,} of {matches.count - len(bad):,} molecules for {matches.query[0]}:")
         print(format_table(shown[["similarity", "name", "smiles", "note"]], decimals=3))
         if output:
-            write_matches(output, matches)
+            matches.write(output)
     return matches.count - len(bad), len(bad)
 
 # %% ../../nbs/methods/cli/align.ipynb #7ad3bbba
-def _matrix(first: Any, second: Any, output: Path | None, options: dict[str, Any]) -> tuple[int, int]:
-    import pandas as pd
+def _legend_path(path: Path) -> Path:
+    return path.with_suffix(".molecules.csv")
 
-    from olfnb.api.align_output import headings, write_legend, write_matrix
-    from olfnb.api.similarity import score_molecules, work_folder
+
+def _matrix(sides: tuple[Any, Any], output: Path | None, options: dict[str, Any]) -> tuple[int, int]:
+    from olfnb.api.similarity import score_molecules, score_to_file, work_folder
 
     if output is None:
-        matrix, rows, columns = score_molecules(first, second, **options)
-        table = pd.DataFrame(matrix.astype(float), columns=headings(columns))
-        table.insert(0, "", headings(rows))
-        print(format_table(table))
+        scores = score_molecules(*sides, **options)
+        print(format_table(scores._gist()))
+    elif output.suffix.lower() == ".npy":
+        scores = score_to_file(*sides, path=output, **options)
+        write_tables(_legend_path(output), {"molecules": scores.legend()})
     else:
         with work_folder(output) as folder:
-            scores = score_molecules(first, second, folder=folder, **options)
-            rows, columns = scores.rows, scores.columns
-            if output.suffix.lower() == ".npy":
-                del scores  # Windows cannot move a file that is mapped
-                write_legend(output, rows, columns)
-                (folder / "matrix.npy").replace(output)
-            else:
-                write_matrix(output, scores)
-                del scores
-    lines = rows if second is None else rows + columns
-    for row, ok, note in lines:
-        if not ok or (note and output is None):
-            say(f"{row.input}: {note}")
-    good = sum(line.ok for line in lines)
-    return good, len(lines) - good
+            scores = score_molecules(*sides, folder=folder, **options)
+            scores.write(output)
+            scores = replace(
+                scores, matrix=scores.matrix[:0].copy()
+            )  # Windows cannot delete a file that is mapped
+    rows = scores.rows if sides[1] is None else scores.rows + scores.columns
+    for row in rows:
+        if row.problem or (row.note and output is None):
+            say(f"{row.input}: {row.problem or row.note}")
+    bad = sum(bool(row.problem) for row in rows)
+    return len(rows) - bad, bad
 
 
 def _check_matrix_output(reading: Reading, output: Path | None, sizes: list[int]) -> None:
-    from olfnb.api.align_output import legend_path
-
     columns = sizes[-1]
-    reading.check_output(output, (*TABLE_ENDINGS, ".npy", ".html"))
+    reading.check(output, (*OUTPUT_ENDINGS, ".npy"))
     if output is None and columns > _PRINTED_COLUMNS:
         raise OlfnbError(
             f"a matrix of {columns:,} columns is too wide to print; write it with -o FILE.csv or -o FILE.npy"
@@ -101,7 +100,7 @@ def _check_matrix_output(reading: Reading, output: Path | None, sizes: list[int]
             f"a matrix of {columns:,} columns is too wide for a workbook; write it with -o FILE.npy"
         )
     if output and output.suffix.lower() == ".npy":
-        reading.check_output(legend_path(output))
+        reading.check(_legend_path(output))
     if output and output.suffix.lower() == ".html":
         from olfnb.report.pages import check_page_rows
 
@@ -153,10 +152,11 @@ def align(
     olfnb align new.sdf stock.csv -o scores.csv  one file against another
     """
     from olfnb.alignment.structures import ShapeOptions
-    from olfnb.api.inputs import open_molecules
+    from olfnb.api.align import align
+    from olfnb.files.lines import open_lines
 
     groups = [[argument] for argument in molecules] if len(molecules) == 2 else [molecules]
-    sides = [open_molecules(reading.molecules(group, side)) for side, group in enumerate(groups)]
+    sides = [open_lines(reading.molecules(group, side)) for side, group in enumerate(groups)]
     sizes = [len(list(islice(side, 2))) for side in sides]
     if 0 in sizes:
         raise OlfnbError(f"{molecules[sizes.index(0)]} holds no molecules")
@@ -164,28 +164,29 @@ def align(
     if single == [True]:
         raise OlfnbError("one molecule has nothing to be aligned with; give a second one, or a file")
     as_matrix = not any(single) or (output is not None and output.suffix.lower() == ".npy")
-    if as_matrix and top:
+    if (as_matrix or all(single)) and top:
         raise OlfnbError("--top needs one query and a file of molecules")
     if as_matrix:
         _check_matrix_output(reading, output, [side.total or 0 for side in sides])
     else:
-        reading.check_output(output, (*TABLE_ENDINGS, ".sdf", ".html"))
-    recipe, options = (
+        reading.check(output, (*OUTPUT_ENDINGS, ".sdf"))
+    shape, options = (
         ShapeOptions(score, charges, conformers, seed),
         {"method": method, "materials": reading.materials},
     )
     if all(single) and not as_matrix:
-        _pair(sides[0], sides[1], output, options | vars(recipe))
+        refuse_options("on one pair", executor=scheduler)
+        _pair(align(sides[0], sides[1], method=method, materials=reading.materials, **vars(shape)), output)
         return
     with cluster(scheduler) as client:
         running: dict[str, Any] = options | {"n_jobs": jobs, "executor": client}
         if as_matrix:
             counts = _matrix(
-                sides[0], sides[1] if len(sides) == 2 else None, output, running | {"recipe": recipe}
+                (sides[0], sides[1] if len(sides) == 2 else None), output, running | {"options": shape}
             )
         else:
             query, library = sides if single[0] else sides[::-1]
-            counts = _matches(query, library, output, top, running | vars(recipe))
+            counts = _matches(query, library, output, top, running | vars(shape))
     if output and (counts[0] or as_matrix):
         say(f"Wrote {output}")
     finish_rows(*counts, strict)

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from .common import say
+from .options import say
 from ..core.text import format_table
 
 # %% ../../nbs/methods/cli/data.ipynb #19701e89

@@ -15,10 +15,9 @@ from typing import Annotated
 import typer
 
 from .align import align
-from .common import say
-from .compare import compare
 from .data import data
-from .metamers import metamers
+from .mixtures import compare, metamers
+from .options import say
 from .predict import predict
 from .space import space
 from ..core.errors import OlfnbError

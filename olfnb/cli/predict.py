@@ -8,16 +8,26 @@ __all__ = ['predict']
 # %% ../../nbs/methods/cli/predict.ipynb #08c9394f
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from .common import Jobs, Output, Scheduler, Strict, cluster, deliver, finish_rows, is_page, say
-from .inputs import Reading, reads_files
+from olfnb.cli.options import (
+    Jobs,
+    Output,
+    Reading,
+    Scheduler,
+    Strict,
+    cluster,
+    deliver,
+    finish_rows,
+    reads_files,
+    say,
+)
+from ..core.errors import refuse_options
 from ..core.text import format_table
-from ..files.output import write_table
-from ..files.tables import Source
+from ..files.output import TABLE_ENDINGS, write_tables
+from ..files.tables import as_source
 
 # %% ../../nbs/methods/cli/predict.ipynb #736ce9d4
 def _print_piece(piece: Any) -> None:
@@ -27,10 +37,18 @@ def _print_piece(piece: Any) -> None:
         ["odor", "intensity", "pleasantness"], axis=1
     )
     gist.insert(0, "molecule", label)
+    for percept in ("intensity", "pleasantness") if "low_intensity" in piece else ():
+        ends = zip(piece[f"low_{percept}"], piece[f"high_{percept}"], strict=True)
+        gist.insert(
+            gist.columns.get_loc(percept) + 1,
+            "90% interval",
+            [f"{low:.0f} to {high:.0f}" if low >= 0 else "" for low, high in ends],
+            allow_duplicates=True,
+        )
     gist["status"] = piece["status"].mask(ok & ~piece["in_domain"], "out of domain")
     print(format_table(gist, decimals=0), end="\n\n", flush=True)
     for _, row in piece[ok].iterrows() if "nearest_1_words" in piece else ():
-        for name in piece.filter(regex=r"^nearest_\d+$"):
+        for name in row.filter(regex=r"^nearest_\d+$").dropna().index:
             print(
                 f"{label[row.name]} is like {row[name]} ({row[f'{name}_similarity']:.2f}): {row[f'{name}_words']}"
             )
@@ -44,14 +62,6 @@ def _counted(pieces: Iterable[Any], statuses: Counter[str]) -> Iterator[Any]:
         statuses.update(piece["status"])
         yield piece
 
-
-def _predict_formula(arguments: list[str], reading: Reading, output: Path | None) -> None:
-    from olfnb.api.formula import describe_formula
-
-    source = reading.mixture("; ".join(arguments))
-    reading.check_output(output)
-    deliver(describe_formula(source, materials=reading.materials), output, page="formula")
-
 # %% ../../nbs/methods/cli/predict.ipynb #bb80f06f
 @reads_files
 def predict(
@@ -62,7 +72,7 @@ def predict(
     output: Output = None,
     formula: Annotated[bool, typer.Option("--formula", help="Describe the input as one blend.")] = False,
     intervals: Annotated[
-        bool, typer.Option("--intervals", help="Write a 90% interval for each rating.")
+        bool, typer.Option("--intervals", help="Add a 90% interval for each rating.")
     ] = False,
     nearest: Annotated[
         int, typer.Option(min=0, max=100, help="Add this many known odorants, after `olfnb data fetch`.")
@@ -77,16 +87,28 @@ def predict(
     olfnb predict vanillin "CCCCCC=O" 78-70-6
     olfnb predict library.sdf -o odors.csv       every column, streamed
     olfnb predict rose.xlsx --formula            the blend as a whole
+
+    Names and the compositions of oils come from a model-written library.
     """
-    from olfnb.api.inputs import open_molecules
-    from olfnb.api.predict import predict_chunks
+    from olfnb.api.predict import gather, predict, predict_chunks
+    from olfnb.files.lines import open_lines
+    from olfnb.mixtures.weighing import read_formula
 
     if formula:
-        _predict_formula(molecules, reading, output)
+        refuse_options("on a formula", intervals=intervals, nearest=nearest or None, executor=scheduler)
+        blend = reading.mixture("; ".join(molecules))
+        reading.check(output)
+        deliver(predict(read_formula(blend, reading.materials, strict=strict)), output)
         return
-    source = reading.molecules(molecules)
-    entries = open_molecules(source)
-    reading.check_output(output)
+    source = as_source(reading.molecules(molecules))
+    entries = open_lines(source)
+    reading.check(output)
+    as_table = output is not None and output.suffix.lower() in TABLE_ENDINGS
+    if output and not as_table:
+        from olfnb.report.pages import check_page_rows
+
+        refuse_options("on a page or a figure", intervals=intervals)
+        check_page_rows(entries.total)
     statuses: Counter[str] = Counter()
     with cluster(scheduler) as client:
         chunks = predict_chunks(
@@ -101,15 +123,10 @@ def predict(
         if output is None:
             for piece in pieces:
                 _print_piece(piece)
-        elif is_page(output):
-            from olfnb.report import pages
-
-            pages.check_page_rows(entries.total)
-            pages.write_predictions_page(
-                output, pieces, source.path.stem if isinstance(source, Source) and source.path else ""
-            )
+        elif as_table:
+            write_tables(output, {"results": pieces})
         else:
-            write_table(output, pieces)
+            gather(pieces, source.path.stem if source.path else "").write(output)
     if output:
         say(f"Wrote {output}")
     finish_rows(statuses["ok"], statuses["error"], strict)

@@ -7,38 +7,16 @@ __all__ = ['space']
 
 # %% ../../nbs/methods/cli/space.ipynb #0e984166
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from .common import Jobs, Output, Strict, finish_rows, say
-from .inputs import Reading, reads_words
+from .options import Jobs, Output, Reading, Strict, finish_rows, reads_words, say
 from ..core.errors import OlfnbError
 from ..core.text import format_table
+from ..files.output import PICTURE_ENDINGS, TABLE_ENDINGS
 
 # %% ../../nbs/methods/cli/space.ipynb #e9d4ceaa
-def _write_map(path: Path, result: Any) -> None:
-    import warnings
-
-    from olfnb.core.store import atomic
-    from olfnb.plots.style import render
-
-    with atomic(path) as scratch, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the table has the name in full
-        scratch.write_bytes(render(result.plot(), path.suffix.lower()[1:], dpi=200))
-
-
-def _write_result(path: Path, result: Any, name: str) -> None:
-    if path.suffix.lower() == ".html":
-        from olfnb.report.pages import write_space_page
-
-        write_space_page(path, result, name)
-    else:
-        from olfnb.files.output import write_tables
-
-        write_tables(path, result.tables())
-
-# %% ../../nbs/methods/cli/space.ipynb #d277f856
 @reads_words
 def space(
     table: Annotated[
@@ -81,22 +59,22 @@ def space(
         raise OlfnbError(
             "--load uses a space as it was saved, so it goes with neither --dimensions nor --save"
         )
-    reading.check_output(output)
-    if picture is None and output and output.suffix.lower() != ".html":
+    reading.check(output)
+    if picture is None and output and output.suffix.lower() in TABLE_ENDINGS:
         picture = output.with_suffix(".map.png")
-    reading.check_output(picture, (".png", ".svg", ".pdf"))
-    reading.check_output(save, (".npz",))
+    reading.check(picture, PICTURE_ENDINGS)
+    reading.check(save, (".npz",))
 
     from olfnb.api.space import odor_map
 
-    result = odor_map(source, 6 if dimensions is None else dimensions, words=words, space=load, n_jobs=jobs)
+    result = odor_map(source, dimensions, words=words, space=load, n_jobs=jobs)
     if output:
-        _write_result(output, result, table.name)
+        result.write(output)
     else:
         noted = ["note"] if result.table["note"].any() else []
         print(format_table(result.table[["name", *result.space.get_feature_names_out(), "words", *noted]]))
     if picture:
-        _write_map(picture, result)
+        result.write(picture)
     if save:
         result.space.save(save)
     say(repr(result))

@@ -21,8 +21,9 @@ _SOLVENT = (
 _FILLER = r"(\s*\b(w/w|sol|soln|solution|dil|dilution)\b\.?)*"
 _STRENGTH = r"(?P<strength>(\d+[.,]?\d*|[.,]\d+) ?(%|‰|ppm\b|pct\b))"
 _IN_SOLVENT = rf"{_FILLER}([\s,/(-]*((in|en|dans) )?({_SOLVENT})\b\.?)?{_FILLER}"
+_SUPPLIER = r"(,? \(?from \D+)?"
 _AFTER = re.compile(
-    rf"(?P<name>.+?)(\s*[@(\[]\s*|,?\s+(at |[-–] )?|(?<=[a-z]{{3}})){_STRENGTH}[)\]]?{_IN_SOLVENT}\s*[)\]]?",
+    rf"(?P<name>.+?)(\s*[@(\[]\s*|,?\s+(at |[-–] )?|(?<=[a-z]{{3}})){_STRENGTH}[)\]]?{_IN_SOLVENT}\s*[)\]]?{_SUPPLIER}",
     re.IGNORECASE,
 )
 _TRADE = re.compile(

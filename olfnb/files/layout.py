@@ -14,7 +14,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from .columns import BY_UNIT, IDENTITY, plain_words, role_of
-from .lines import Line, split_lines
+from .formats import RawRow, split_lines
 from .numbers import cell_text, find_unit, is_quantity
 
 # %% ../../nbs/methods/files/layout.ipynb #ac81fa5e
@@ -26,12 +26,12 @@ def filled(cells: Iterable[Any]) -> list[str]:
     return [text for text in map(cell_text, cells) if text]
 
 
-def has_values(line: Line) -> bool:
+def has_values(line: RawRow) -> bool:
     """Whether any cell of the line holds something."""
     return any(cell is not None and (not isinstance(cell, str) or cell.strip()) for cell in line[1])
 
 
-def sample_lines(lines: Iterable[Line]) -> list[Line]:
+def sample_lines(lines: Iterable[RawRow]) -> list[RawRow]:
     """The first lines that are not blank."""
     return list(islice(filter(has_values, lines), SAMPLE))
 
@@ -48,7 +48,7 @@ def _score(cells: Sequence[Any], named: Collection[str]) -> tuple[int, ...]:
     return len(dict(roles)) + 9 * asked, not any(map(is_quantity, texts)), len(texts), -min(ranks, default=0)
 
 
-def find_headings(sample: Sequence[Line], named: Collection[str] = ()) -> int | None:
+def find_headings(sample: Sequence[RawRow], named: Collection[str] = ()) -> int | None:
     """Position of the line of known headings in `sample`, or None."""
     scores = [_score(cells, named) for _, cells in sample]
     if not scores or not max(scores)[0]:
@@ -129,7 +129,7 @@ def _is_units(cells: Sequence[Any]) -> bool:
     return remarks and (len(rest) < len(texts) or len(texts) > 1)
 
 
-def _under_headings(heading: Line, body: Sequence[Line], delimited: bool) -> Layout:
+def _under_headings(heading: RawRow, body: Sequence[RawRow], delimited: bool) -> Layout:
     start, cells = heading[0] + 1, heading[1]
     width = max(_extent(cells) for _, cells in [heading, *body])
     fields = max(len(cells), _usual(len(cells) for _, cells in body) if width <= len(cells) else 0)
@@ -152,7 +152,7 @@ def _width(cells: Sequence[Any], delimiter: str) -> int:
 
 
 def find_layout(
-    sample: Sequence[Line], delimiter: str = "", named: Collection[str] = (), headed: bool = False
+    sample: Sequence[RawRow], delimiter: str = "", named: Collection[str] = (), headed: bool = False
 ) -> Layout:
     """The layout of the table that starts in `sample`. If `headed`, it has headings even if none is known."""
     first = find_headings(sample, named)

@@ -77,7 +77,7 @@ def decimal_mark(cells: Iterable[tuple[str, object]], *, points_are_decimal: boo
         return next(iter(doubtful))
     raise OlfnbError(
         f"{next(iter(doubtful.values()))} is ambiguous, since its mark may set off decimals or thousands; "
-        "give the decimal mark with --decimal . or --decimal ,"
+        "give the decimal mark with `decimal='.'` or `decimal=','`"
     )
 
 # %% ../../nbs/methods/files/numbers.ipynb #bd5f233b

@@ -16,8 +16,21 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..core.errors import OlfnbError
-from .columns import list_columns, named_column, plain_words, role_of
+from ..core.errors import OlfnbError, refuse_options
+from ..core.text import quoted
+from .columns import named_column, plain_words, role_of
+from olfnb.files.formats import (
+    MAX_FILE_BYTES,
+    RawRow,
+    check_size,
+    sd_fields,
+    sd_lines,
+    sheet_lines,
+    sheet_names,
+    smiles_lines,
+    split_lines,
+    text_lines,
+)
 from olfnb.files.layout import (
     SAMPLE,
     Layout,
@@ -29,21 +42,10 @@ from olfnb.files.layout import (
     has_values,
     sample_lines,
 )
-from olfnb.files.lines import (
-    MAX_FILE_BYTES,
-    Line,
-    check_size,
-    sd_fields,
-    sd_lines,
-    sheet_lines,
-    sheet_names,
-    smiles_lines,
-    split_lines,
-    text_lines,
-)
 
 # %% ../../nbs/methods/files/tables.ipynb #2be03cc4
 ENDINGS = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".smi", ".smiles", ".sdf", ".sd", ".mol")
+_WORKBOOKS = (".xlsx", ".xlsm")
 _UNREAD = (
     ".xls",
     ".xlsb",
@@ -70,21 +72,62 @@ def is_file(data: object) -> bool:
 
 @dataclass(frozen=True)
 class Source:
-    """A file or DataFrame, and how to read it. Columns go by heading or by number, counted from 1."""
+    """A file or DataFrame, and what it does not say about how to read it. It goes wherever a file does.
+
+    Parameters
+    ----------
+    data : a path or a DataFrame.
+    molecule : the column of names, CAS numbers or SMILES. A column goes by its heading, or its number from 1.
+    amount : the column of a formula's amounts; "none" reads a plain list.
+    dilution : the column of a formula's dilutions; "none" ignores it.
+    sheet : the sheet of a workbook.
+    decimal : the decimal mark of a formula's amounts, "." or ",".
+    encoding : of a text file; UTF-8 by default.
+    skip_unknown : read this formula however little of it is understood.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> trials = pd.DataFrame({"Material": ["Linalool", "Eugenol"], "Trial 1": [9, 1], "Trial 2": [3, 1]})
+    >>> olfnb.read_formula(olfnb.Source(trials, amount="Trial 2")).fractions.tolist()
+    [0.75, 0.25]
+    """
 
     data: Any
     _: KW_ONLY
-    molecule: str | None = None  # the column of names, CAS numbers or SMILES
-    amount: str | None = None  # the column of amounts; "none" reads a plain list
-    dilution: str | None = None  # the column of dilutions; "none" ignores it
+    molecule: str | None = None
+    amount: str | None = None
+    dilution: str | None = None
     sheet: str | None = None
-    decimal: str | None = None  # "." or ","
-    encoding: str | None = None  # of a text file; UTF-8 by default
-    skip_unknown: bool = False  # count a formula's unknown materials as unidentified
+    decimal: str | None = None
+    encoding: str | None = None
+    skip_unknown: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise OlfnbError(f"the decimal mark is '.' or ',', not {self.decimal!r}")
+        unfit = {"molecule", "amount", "dilution", "sheet", "encoding"} - self.options
+        refuse_options(
+            f"on {self.path or 'this input'}", **{name: getattr(self, name) for name in sorted(unfit)}
+        )
+
+    @property
+    def options(self) -> set[str]:
+        """The options that can bear on this kind of input."""
+        found = {"molecule", "amount", "dilution"} if is_table(self) else set()
+        if self.path:
+            found.add("sheet" if self.path.suffix.lower() in _WORKBOOKS else "encoding")
+        return found | {"decimal", "skip_unknown"}
+
+    def refuse_amounts(self, reason: str) -> None:
+        """Refuse the options that only a formula has a use for."""
+        refuse_options(
+            reason,
+            amount=self.amount,
+            dilution=self.dilution,
+            decimal=self.decimal,
+            skip_unknown=self.skip_unknown,
+        )
 
     @property
     def path(self) -> Path | None:
@@ -125,7 +168,7 @@ class Table:
     """Headings, and rows that are read afresh each time the table is iterated."""
 
     source: Source
-    lines: Callable[[], Iterable[Line]]
+    lines: Callable[[], Iterable[RawRow]]
     layout: Layout
     word: str = "row"  # what a line is called in messages
     delimiter: str = ""  # of delimited text
@@ -176,7 +219,7 @@ def _choose_sheet(path: Path, source: Source) -> str:
             return list(sheets)[named_column(list(sheets), str(source.sheet))]
         except OlfnbError:
             raise OlfnbError(
-                f"there is no sheet {source.sheet!r}; the sheets are {list_columns(list(sheets))}"
+                f"there is no sheet {source.sheet!r}; the sheets are {quoted(list(sheets))}"
             ) from None
     if len(sheets) == 1:
         return next(iter(sheets))
@@ -184,18 +227,18 @@ def _choose_sheet(path: Path, source: Source) -> str:
     used = [name for name, sample in samples.items() if sample]
     names = [name for name in used if find_headings(samples[name], source.named) is not None] or used
     if len(names) > 1:
-        raise OlfnbError(f"the sheets {list_columns(names)} each hold a table; choose one with --sheet")
+        raise OlfnbError(f"the sheets {quoted(names)} each hold a table; choose one with `sheet=`")
     return next(iter(names or sheets))
 
 
-def _sample(lines: Iterable[Line]) -> list[Line]:
+def _sample(lines: Iterable[RawRow]) -> list[RawRow]:
     if not (sample := sample_lines(lines)):
         raise OlfnbError("the file is empty")
     return sample
 
 
 def _open_smiles(path: Path, source: Source) -> Table:
-    def lines() -> Iterator[Line]:
+    def lines() -> Iterator[RawRow]:
         return smiles_lines(text_lines(path, source.encoding))
 
     sample = _sample(lines())
@@ -209,7 +252,7 @@ def _open_smiles(path: Path, source: Source) -> Table:
 def _open_text(path: Path, source: Source, headed: bool) -> Table:
     delimiter = find_delimiter(text_lines(path, source.encoding), source.named, headed)
 
-    def lines() -> Iterator[Line]:
+    def lines() -> Iterator[RawRow]:
         return split_lines(text_lines(path, source.encoding), delimiter)
 
     return Table(
@@ -224,7 +267,7 @@ def _open_file(path: Path, source: Source, headed: bool) -> Table:
     if ending in _UNREAD:
         raise OlfnbError(f"{ending} files cannot be read; save it as .xlsx, .csv, .tsv, .txt, .smi or .sdf")
     check_size(path.stat().st_size, MAX_FILE_BYTES)
-    if ending in (".xlsx", ".xlsm"):
+    if ending in _WORKBOOKS:
         rows = partial(sheet_lines, path, _choose_sheet(path, source))
         return Table(source, rows, find_layout(_sample(rows()), "", source.named, headed))
     if ending in (".sdf", ".sd", ".mol"):

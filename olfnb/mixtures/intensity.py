@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Floats', 'COUNT_NAMES', 'N_FRAGMENTS', 'FEATURE_NAMES', 'PRESSURE_RANGE', 'POTENCY_RANGE', 'N_CEILING_RAMPS',
            'LOWEST_CEILING', 'Curves', 'intensity_features', 'summary_features', 'ceiling_from_logit', 'linear',
-           'IntensityModel', 'bundled_intensity_model', 'predict_curves', 'mixture_weights']
+           'IntensityModel', 'bundled_intensity_model', 'predict_curves']
 
 # %% ../../nbs/methods/mixtures/intensity.ipynb #f5a36060
 from collections.abc import Iterable, Sequence
@@ -195,13 +195,22 @@ def bundled_intensity_model() -> IntensityModel:
 
 
 def predict_curves(smiles: Iterable[str]) -> Curves:
-    """The bundled model's dose-response curves for these molecules."""
+    """The bundled model's dose-response curves.
+
+    Parameters
+    ----------
+    smiles : the molecules; `resolve` gives the SMILES of a name.
+
+    Returns
+    -------
+    `Curves`, with `alone(fraction)` for each one's intensity in a solvent, `weights(amounts)` for their shares
+    of a blend's smell, and its inverse, `fractions(weights)`.
+
+    Examples
+    --------
+    >>> linalool, skatole = olfnb.predict_curves(olfnb.resolve(name).smiles for name in ["linalool", "skatole"]).alone(0.001)
+    >>> bool(skatole > linalool)
+    True
+    """
     structures = [flat(item) for item in smiles]
     return bundled_intensity_model().curves(structures, intensity_features(structures))
-
-
-def mixture_weights(smiles: Sequence[str], amounts: ArrayLike | None) -> Floats:
-    """Weights that sum to 1: from amounts by mass, or equal if there are none."""
-    if amounts is None:
-        return _shares(np.ones(len(smiles)))
-    return predict_curves(smiles).weights(amounts)

@@ -68,7 +68,7 @@ class Memory:
 
         found = []
         for block, contrast, gaps in compare_blocks(pairs, metric.channels):
-            squared, a, b = contrast @ metric.weights, moves(block.first), moves(block.second)
+            squared, a, b = metric.combine(contrast), moves(block.first), moves(block.second)
             along = _differences(gaps, metric) @ self.directions
             moved = squared + (squares(along + (a - b)[:, :-1]) - squares(along))
             found.append(np.where(squared > 0, moved.clip(0), 0) * np.exp((a + b)[:, -1]))

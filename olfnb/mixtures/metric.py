@@ -49,9 +49,13 @@ class Metric:
     links: Floats  # tasks × (floor, α, β)
     margin: float = float("nan")  # of `interval`; known only after validation
 
+    def combine(self, found: Floats) -> Floats:
+        """The squared distance of pairs with these contrasts, pairs × channels."""
+        return found @ self.weights
+
     def squared(self, pairs: Pairs) -> Floats:
         """The squared distance of each pair."""
-        return contrasts(pairs, self.channels) @ self.weights
+        return self.combine(contrasts(pairs, self.channels))
 
     def link(self, squared: ArrayLike, codes: ArrayLike = 0) -> Floats:
         """What the tasks with these `task_codes` give at these squared distances."""

@@ -18,8 +18,9 @@ from sklearn.utils.validation import check_is_fitted
 from ..core.errors import OlfnbError
 from .channels import check_channels, contrasts
 from .memory import fit_memory
-from .metric import CHANCE, TASKS, Metric, bundled_metric, task_codes
-from .pairs import Floats, as_pairs
+from .metric import CHANCE, TASKS, Metric, task_codes
+from .pairs import Floats
+from .predictor import MixturePredictor, bundled_model
 
 # %% ../../nbs/methods/mixtures/model.ipynb #16b981e2
 _NOISE = 0.125  # of one observation around the metric, on a new study
@@ -46,7 +47,7 @@ def fit_metric(found: Floats, y: Floats, codes: NDArray[np.int64], channels: tup
 
     def misfit(scores: Floats) -> Floats:
         metric = build(scores)
-        return np.concatenate([(metric.link(found @ metric.weights, codes) - y) / _NOISE, scores])
+        return np.concatenate([(metric.link(metric.combine(found), codes) - y) / _NOISE, scores])
 
     start = np.zeros(4 + 2 * len(TASKS) + len(channels))
     start[:2] = 0.5
@@ -55,15 +56,17 @@ def fit_metric(found: Floats, y: Floats, codes: NDArray[np.int64], channels: tup
     return build(least_squares(misfit, start, bounds=(low, high), ftol=1e-12).x)
 
 # %% ../../nbs/methods/mixtures/model.ipynb #ff43d641
-class MixtureModel(RegressorMixin, BaseEstimator):
-    """Predicts how different two odor mixtures smell.
+class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
+    """Predicts how different two odor mixtures smell. Fitted, it is the `model=` of `compare` and `find_metamers`.
 
-    A pair is two mixtures, each a list of SMILES or `{smiles: weight}`, where a weight is a perceived
-    intensity in any unit. `task` is "triangle", "rating" or "same-different", one for all pairs or one a pair.
+    A pair is two mixtures. Each is a list of molecules that smell equally strong, a `{material: amount}` dict
+    of masses or a `Formula`, or `Intensities`. `task` is "triangle", "rating" or "same-different", one for all
+    pairs or one a pair.
 
     Parameters
     ----------
-    channels : the views of a molecule in which mixtures are contrasted; see `olfnb.mixtures.channels`.
+    channels : the views of a molecule in which mixtures are contrasted: "identity", "notes", "ratings",
+        "groups" or "fragments".
     memory : whether to correct the places of the training mixtures. It leaves unrelated mixtures alone.
 
     Attributes
@@ -71,6 +74,13 @@ class MixtureModel(RegressorMixin, BaseEstimator):
     metric_ : the fitted `Metric`: the channels' weights and the tasks' links.
     memory_ : the fitted `Memory`, or None.
     task_ : what `predict` assumes: the task of the training pairs if they had only one, else "triangle".
+
+    Examples
+    --------
+    >>> pairs = [(["hexanal", "citral"], ["octanal", "citral"]), (["hexanal", "citral"], ["guaiacol", "indole"])]
+    >>> near, far = olfnb.MixtureModel().fit(pairs, [0.45, 0.8]).predict(pairs)
+    >>> bool(near < far)
+    True
     """
 
     def __init__(
@@ -81,7 +91,7 @@ class MixtureModel(RegressorMixin, BaseEstimator):
 
     def fit(self, pairs: Any, y: ArrayLike, task: Any = "triangle") -> Self:
         """Fit to `y`, between 0 and 1 and higher for pairs that smell more different."""
-        pairs, observed, channels = as_pairs(pairs), np.asarray(y, float), check_channels(self.channels)
+        pairs, observed, channels = self.pairs(pairs), np.asarray(y, float), check_channels(self.channels)
         if observed.shape != pairs.shape or not ((observed >= 0) & (observed <= 1)).all():
             raise OlfnbError(f"y must be {len(pairs)} numbers between 0 and 1, one for each pair")
         codes = task_codes(task, len(pairs))
@@ -90,20 +100,13 @@ class MixtureModel(RegressorMixin, BaseEstimator):
         self.task_ = TASKS[0 if np.ptp(codes) else codes[0]]
         return self
 
-    def distance(self, pairs: Any) -> Floats:
-        """The perceptual distance: 0 for equal mixtures, about 1 for a typical training pair."""
+    def _squared(self, pairs: Any) -> Floats:
         check_is_fitted(self)
-        pairs, memory = as_pairs(pairs), self.memory_
-        return np.sqrt(self.metric_.squared(pairs) if memory is None else memory.squared(pairs, self.metric_))
-
-    def predict(self, pairs: Any, task: Any = None) -> Floats:
-        """What a panel would report for each pair."""
-        squared = self.distance(pairs) ** 2
-        return self.metric_.link(squared, task_codes(self.task_ if task is None else task, len(squared)))
+        return super()._squared(pairs)
 
     @classmethod
     def bundled(cls) -> Self:
         """The fitted model behind `compare`. It has no memory, which would hold the studies' own mixtures."""
-        model = cls(bundled_metric().channels, memory=False)
-        model.metric_, model.memory_, model.task_ = bundled_metric(), None, TASKS[0]
+        model = cls(bundled_model().metric_.channels, memory=False)
+        model.metric_, model.memory_, model.task_ = bundled_model().metric_, None, TASKS[0]
         return model

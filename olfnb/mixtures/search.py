@@ -7,16 +7,16 @@ __all__ = ['Indices', 'Objective', 'Found', 'enumerate_all', 'local_search', 'se
 
 # %% ../../nbs/methods/mixtures/search.ipynb #004b962d
 from collections.abc import Sequence
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from math import comb
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .channels import Singles, fourth_power, pool, traits
+from .channels import Gap, Singles, fourth_power, identity_contrast, levels_of, pool, traits
 from .metric import Metric
-from .pairs import Floats, Mixture, weight_table
+from .pairs import Floats, Mixture, leading_scale, weight_table
 
 # %% ../../nbs/methods/mixtures/search.ipynb #5224fe41
 Indices = NDArray[np.int64]
@@ -43,15 +43,12 @@ class Objective:
         self.moments = np.stack(np.broadcast_arrays(*moments), axis=-1)  # stock × levels × 5
 
         names = [name for name in metric.channels if name != "identity"]
-        goals = [pool(weights, fourth_power(traits(structures, name)))[0] for name in names]
-        self.powers = np.hstack([fourth_power(traits(stock, name)) for name in names])
-        self._in_channel = np.repeat(
-            np.eye(len(names), dtype=np.float32), [len(goal) for goal in goals], axis=0
+        self._goals = [pool(weights, fourth_power(traits(structures, name))) for name in names]
+        self._goal_square = weights.data @ weights.data
+        self.powers = np.hstack(
+            [fourth_power(traits(stock, name)) for name in names] or [np.zeros((len(stock), 0), np.float32)]
         )
-        self._goals = self._in_channel * np.concatenate(goals)[:, None]
-        self._goal_squares = np.array([*(goal @ goal for goal in goals), weights.data @ weights.data])
-        theta = dict(zip(metric.channels, metric.weights, strict=True))
-        self._theta = np.array([theta.get(name, 0.0) for name in [*names, "identity"]])
+        self._ends, self._metric = np.cumsum([0, *(goal.size for goal in self._goals)]).tolist(), metric
 
     def sums(self, molecules: Indices, steps: Indices) -> tuple[Singles, Floats]:
         """The sums over the last axis of options, each a molecule and the index of its level."""
@@ -63,12 +60,17 @@ class Objective:
     def score(self, powers: Singles, moments: Floats) -> Floats:
         """The squared distance of each candidate with these `sums`. Overwrites `powers`."""
         common, squares, fourths, fifths, cost = moments.T
-        scale = (fourths / fifths * np.maximum(cost, 1) ** _FADING)[:, None]
-        lengths = np.column_stack([np.sqrt(powers, out=powers) @ self._in_channel, squares])
-        products = np.column_stack([np.sqrt(powers, out=powers) @ self._goals, common])
-        return np.asarray(
-            (1 - 2 * scale * products / (scale**2 * lengths + self._goal_squares)) @ self._theta
-        )
+        scale = leading_scale(fourths, fifths) * np.maximum(cost, 1) ** _FADING
+        levels = levels_of(powers)
+        levels *= scale[:, None].astype(np.float32)
+        found: list[Any] = [
+            Gap.between(levels[:, start:end], goal).contrast
+            for (start, end), goal in zip(pairwise(self._ends), self._goals, strict=True)
+        ]
+        if "identity" in self._metric.channels:
+            identity = identity_contrast(scale * common, scale**2 * squares, self._goal_square)
+            found.insert(self._metric.channels.index("identity"), identity)
+        return self._metric.combine(np.column_stack(found))
 
     def score_with(self, base: tuple[Singles, Floats], molecules: Indices, steps: Indices) -> Floats:
         """The score of the sums `base` with each of these options added."""

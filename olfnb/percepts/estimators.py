@@ -60,12 +60,24 @@ class _SmilesEstimator(MultiOutputMixin, BaseEstimator):
 class OdorClassifier(ClassifierMixin, _SmilesEstimator):
     """Calibrated probabilities that odor words apply to a molecule.
 
-    An ensemble of `fragment_networks` and `graph_networks`, with a kernel model if `kernel`. `smoothing` is
-    the share of each training label that is replaced by what the molecule's other labels imply. One
-    fragment network and no graph network fit several times faster, and a little worse. `n_jobs` networks
-    train at once, which does not change the result.
+    Parameters
+    ----------
+    fragment_networks, graph_networks : the size of the ensemble. (1, 0) fits several times faster, and a little worse.
+    kernel : whether to add a kernel model.
+    smoothing : the share of each training label that is replaced by what the molecule's other labels imply.
+    random_state : the seed.
+    n_jobs : networks that train at once, which does not change the result.
 
-    Fitted: `model_` (a `LabelModel`), `labels_` (the columns' names) and `classes_`.
+    Attributes
+    ----------
+    model_, labels_, classes_ : the fitted `LabelModel`, the columns' names, and the classes.
+
+    Examples
+    --------
+    >>> smiles = ["C" * size + end for size in range(2, 10) for end in ("S", "O", "OC(C)=O")]
+    >>> sulfurous = olfnb.OdorClassifier(1, 0).fit(smiles, [1, 0, 0] * 8)
+    >>> sulfurous.predict(["CC(C)CCS", "CC(C)CCO"]).tolist()
+    [1, 0]
     """
 
     def __init__(
@@ -142,11 +154,25 @@ def _seed(random_state: Any) -> int:
 class OdorRegressor(RegressorMixin, _SmilesEstimator):
     """Ratings of a molecule's smell, with intervals.
 
-    Kernel ridge regression on structure and on the predictions of `odor_model`: "bundled", the `model_` of
-    a fitted `OdorClassifier`, or None for structure alone. The penalties are chosen by leave-one-out.
-    If no training rating of a column is negative, no prediction is.
+    Kernel ridge regression, with penalties chosen by leave-one-out. If no training rating of a column is
+    negative, no prediction is.
 
-    Fitted: `model_` (a `RatingModel`) and `labels_` (the columns' names).
+    Parameters
+    ----------
+    odor_model : whose predicted words serve as features beside the structure: "bundled", the `model_` of a
+        fitted `OdorClassifier`, or None.
+    random_state : the seed.
+
+    Attributes
+    ----------
+    model_, labels_ : the fitted `RatingModel`, and the columns' names.
+
+    Examples
+    --------
+    >>> smiles = ["C" * size + end for size in range(2, 10) for end in ("S", "O", "OC(C)=O")]
+    >>> thiol, alcohol = olfnb.OdorRegressor().fit(smiles, [80, 40, 55] * 8).predict(["CC(C)CCS", "CC(C)CCO"])
+    >>> bool(thiol > alcohol)
+    True
     """
 
     def __init__(self, odor_model: str | LabelModel | None = "bundled", *, random_state: int = 0) -> None:

@@ -87,8 +87,22 @@ VOSSHALL_WORDS = (
 def translate_ratings(ratings: Any, words: Sequence[str] = VOSSHALL_WORDS) -> pd.DataFrame:
     """Ratings on any English odor words, as ratings on `words`: by default the 19 of the Vosshall set.
 
-    `ratings` is a DataFrame of molecules by words, or one molecule's `{word: rating}`; higher means that the
-    word applies more. The result has the same rows and scale. Needs the `paper` extra.
+    Needs the `paper` extra, and fetches a word model on first use.
+
+    Parameters
+    ----------
+    ratings : a DataFrame of molecules by words, or one molecule's `{word: rating}`. Higher means more of it.
+    words : the words to translate to.
+
+    Returns
+    -------
+    A DataFrame with the same rows and scale, and a column for each of `words`.
+
+    Examples
+    --------
+    >>> found = olfnb.translate_ratings({"onion": 9, "rose": 0}, ["garlic", "flower"])
+    >>> found.idxmax(axis=1).item()
+    'garlic'
     """
     table = ratings if isinstance(ratings, pd.DataFrame) else pd.DataFrame([dict(ratings)])
     targets = [words] if isinstance(words, str) else list(words)

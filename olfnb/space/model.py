@@ -88,6 +88,12 @@ class PerceptualSpace(TransformerMixin, BaseEstimator):
     word_positions_ : DataFrame of the mean position of each word's molecules, and their number.
     decay_ : the λ in use.
     landmarks_ : the number of landmarks, or None if the space is exact.
+
+    Examples
+    --------
+    >>> space = olfnb.PerceptualSpace(n_components=2).fit(["rose", "rose, green", "green, fatty", "fatty"])
+    >>> space.transform(["rose, fatty"]).shape
+    (1, 2)
     """
 
     def __init__(

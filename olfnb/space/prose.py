@@ -46,9 +46,22 @@ def _matches(tokens: list[str], columns: dict[tuple[str, ...], list[int]], longe
 
 
 def find_words(texts: Iterable[str], vocabulary: Iterable[str], *, careful: bool = True) -> pd.DataFrame:
-    """A 0/1 table of texts by words, with the index of `texts` if it is a Series.
+    """Find odor words in sentences. Only whole words match.
 
-    Only whole words match. Unless `careful` is off, denied words and the verb "may" do not.
+    Parameters
+    ----------
+    texts : the sentences.
+    vocabulary : the words to look for.
+    careful : whether to skip denied words and the verb "may".
+
+    Returns
+    -------
+    A 0/1 DataFrame of texts by words, with the index of `texts` if it is a Series.
+
+    Examples
+    --------
+    >>> olfnb.find_words(["Rose-like, and not at all fatty."], ["rose", "fatty"]).values.tolist()
+    [[1, 0]]
     """
     words, series = list(vocabulary), pd.Series(texts, dtype=object).fillna("")
     columns = defaultdict(list)

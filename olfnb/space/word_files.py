@@ -16,8 +16,9 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from ..core.errors import MoleculeError, OlfnbError
-from ..files.columns import find_columns, list_columns, named_column, plain_words, role_of
-from ..files.entries import uncomputed
+from ..core.text import quoted
+from ..files.columns import find_columns, named_column, plain_words, role_of
+from ..files.lines import uncomputed
 from ..files.numbers import cell_text, is_quantity
 from ..files.tables import Source, as_source, blaming, read_frame
 from .wordsets import WordTable, split_words, tidy_word, word_table
@@ -146,10 +147,10 @@ def _find_words(frame: pd.DataFrame, named: str | None) -> tuple[WordTable, list
         return _from_cells(frame, columns), columns
     if len(ratings) > 1:
         raise OlfnbError(
-            f"the columns {list_columns(ratings)} hold other numbers than 0 and 1; turn ratings into 0 and 1 first"
+            f"the columns {quoted(ratings)} hold other numbers than 0 and 1; turn ratings into 0 and 1 first"
         )
     raise OlfnbError(
-        f"none of the columns {list_columns(headings)} is known to hold odor words; head one 'words', or name it with --words"
+        f"none of the columns {quoted(headings)} is known to hold odor words; head one 'words', or name it with `words=`"
     )
 
 # %% ../../nbs/methods/space/word_files.ipynb #2985bfe5
@@ -207,6 +208,7 @@ def read_words(data: Any, words: str | None = None) -> WordRows:
         and source.data.index.dtype.kind not in "iu"
     ):
         source = Source(source.data.rename_axis("name"), molecule=source.molecule)
+    source.refuse_amounts("on a table of words")
     frame = read_frame(source)
     with blaming(source.path):
         if frame.empty:

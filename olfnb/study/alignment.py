@@ -26,13 +26,16 @@ from ..core.cache import cached
 from ..core.scaling import classical_scaling, spectrum
 from ..core.stats import pearson
 from ..data.odorants import load_union
+from ..materials.material import Material
 
 # %% ../../nbs/paper/04_alignment.ipynb #13307efd
 @cached
-def structures_of(smiles: list[str], charges: str, n_conformers: int, seed: int) -> list[Structure | str]:
+def structures_of(
+    smiles: list[str], charges: str, n_conformers: int, seed: int
+) -> list[Structure | Material]:
     """The structure of each molecule, or the reason why it has none."""
-    recipe = ShapeOptions(charges=charges, n_conformers=n_conformers, seed=seed)
-    blocks = map_blocks(recipe.attempt_all, batched(smiles, 25), processes=True)
+    options = ShapeOptions(charges=charges, n_conformers=n_conformers, seed=seed)
+    blocks = map_blocks(options.attempt_all, batched(smiles, 25), processes=True)
     return [item for block in blocks for item in block]
 
 
@@ -42,15 +45,15 @@ def all_pairs(library: Shapes) -> Matrix:
     return score_matrix(library)
 
 
-def union_structures(seed: int = 0) -> dict[str, Structure | str]:
+def union_structures(seed: int = 0) -> dict[str, Structure | Material]:
     """One conformer with xTB charges for each molecule of the five sets, or the reason why there is none."""
     smiles = list(load_union().index)
     return dict(zip(smiles, structures_of(smiles, "xtb", 1, seed), strict=True))
 
 
-def scores_of(built: dict[str, Structure | str]) -> tuple[pd.DataFrame, pd.Series]:
+def scores_of(built: dict[str, Structure | Material]) -> tuple[pd.DataFrame, pd.Series]:
     """The similarities of those that have a structure, and each one's overlap with itself."""
-    kept = {smiles: item for smiles, item in built.items() if not isinstance(item, str)}
+    kept = {smiles: item for smiles, item in built.items() if not isinstance(item, Material)}
     library, index = pack_shapes(kept.values()), pd.Index(list(kept), name="smiles")
     return pd.DataFrame(all_pairs(library), index, index, copy=False), pd.Series(library.clouds.own, index)
 
@@ -143,7 +146,7 @@ def eigenvalues(matrix: Matrix) -> Array:
 # %% ../../nbs/paper/04_alignment.ipynb #f2244aaa
 def charge_effect(smiles: list[str], structures: list[Structure], seed: int) -> tuple[pd.DataFrame, float]:
     """Each pair's similarity under three kinds of charges, and the correlation of two kinds over the atoms."""
-    simple = [item for item in structures_of(smiles, "gasteiger", 1, seed) if not isinstance(item, str)]
+    simple = [item for item in structures_of(smiles, "gasteiger", 1, seed) if not isinstance(item, Material)]
     kinds = {
         "xTB": structures,
         "Gasteiger": simple,

@@ -16,8 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..chem.molecules import flat, parse_molecule
-from ..chem.names import bundled_names
+from ..chem.molecules import flat
 from ..core.cache import cached
 from ..core.stats import Estimate, bootstrap, pearson, rmse
 from ..core.store import asset, save_scores
@@ -25,6 +24,7 @@ from ..data.dream import load_vosshall_dilutions
 from ..data.intensity import load_goodscents_dilutions, load_ma, load_mayhew, load_wakayama
 from ..data.mixtures import load_bushdid, load_ravia
 from ..data.tables import OdorSet
+from ..materials.lookup import look_up
 from ..mixtures.intensity import Curves, intensity_features
 from .intensity_fit import Evidence, IntensityFit, curve_intensity, fit_intensity
 from .settings import PUBLISHED
@@ -72,7 +72,7 @@ def gather_evidence() -> Evidence:
         }
     )
     estimates = pd.read_csv(asset("potencies.csv"), comment="#")
-    named = [parse_molecule(name, bundled_names()).smiles for name in estimates["name"]]
+    named = [look_up(name).or_raise().smiles for name in estimates["name"]]
     return Evidence(
         pressures=pressures.dropna(),
         dilutions=_values(load_goodscents_dilutions())["log_dilution"],

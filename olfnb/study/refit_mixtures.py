@@ -20,6 +20,7 @@ from ..data.mixtures import load_pommix, load_pommix_folds
 from ..mixtures.metric import bundled_metric, covered, fit_margin, save_metrics
 from ..mixtures.model import MixtureModel
 from ..mixtures.pairs import Floats
+from ..mixtures.predictor import bundled_model
 from ..percepts.bundled import LABELS_FILE, RATINGS_FILE
 from olfnb.study.mixture_splits import (
     Baseline,
@@ -167,6 +168,7 @@ def refit() -> None:
     }
     save_metrics(asset(WEIGHTS_FILE), metrics)
     bundled_metric.cache_clear()
+    bundled_model.cache_clear()
     scores = {
         "pommix": {scheme: score_pommix(scheme) for scheme in ("random_cv", "lso_molecules")},
         "from Bushdid": {

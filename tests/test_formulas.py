@@ -38,6 +38,16 @@ def test_a_strength_in_a_trade_name_counts(name, dilution, share):
     assert read_formula(sheet).fractions.tolist() == [share]
 
 
+def test_a_diluent_that_smells_is_smelled(tmp_path):
+    for sheet in (
+        {"Material": ["Phenylacetaldehyde 50% in PEA"]},
+        {"Material": ["Phenylacetaldehyde"], "Dilution": ["50% PEA"]},
+    ):
+        read_formula(pd.DataFrame(sheet | {"g": [2]})).write(tmp_path / "sheet.csv")
+        formula = read_formula(tmp_path / "sheet.csv")
+        assert sorted(formula.labels) == ["phenethyl alcohol", "phenylacetaldehyde"] and formula.solvent == 0
+
+
 def test_three_quarters_of_what_is_not_solvent_must_be_understood():
     assert read_formula({"Linalool": 3, "House base 7": 1}).understood == 0.75
     assert read_formula({"Linalool": 3, "House base 7 10%": 10, "DPG": 500}).understood == 0.75

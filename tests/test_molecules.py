@@ -143,6 +143,10 @@ def test_coordinates_are_kept_only_when_they_are_3d():
         "(R)-limonene": ["D-Limonene", "(+)-limonene"],
         "dimethyl disulfide": ["Disulfide, dimethyl", "dimethyl disulphide"],
         "ethyl maltol": ["4940-11-8"],
+        "anisaldehyde": ["ALD ANISIC", "Aldéhyde anisique", "Anisic Ald."],
+        "amyl salicylate": ["Amyl Sal", "Salicylate d'amyle", "AMYL SALICYLATE FCC GIV"],
+        "cis-3-hexenyl acetate": ["HEXENYL-3-CIS ACETATE", "Hexenyl cis 3 acet.", "(3Z)-Hexenyl acetate"],
+        "citronellol": ["Citronellol 950", "CITRONELLOL AJ 4471", "Citronellol (old stock)", "Citronellol from Acme"],
     }.items(),
 )  # fmt: skip
 def test_names_as_people_and_instruments_write_them(name, spellings):
@@ -213,9 +217,26 @@ def test_a_natural_is_not_one_molecule(text):
 
 def test_unknown_stereochemistry_is_dropped_only_where_nothing_contradicts_it():
     assert "without the name's stereochemistry" in resolve("(-)-Cashmeran").note
-    for text in ["(+)-Ambrettolide", "(+)-Ambroxan"]:
+    for text in ["(+)-Ambroxan", "(+)-Ambrofix"]:
         with pytest.raises(MoleculeError):
             resolve(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Lyral replacer", "Lilial (substitute)", "Vanillin PGA", "Linalool (oxide)", "Galaxolide BB", "Coumarin (10 in DPG)",
+     "Hedione (linalool)", "Indole base 12", "Citral (Schiff base with methyl anthranilate)", "Menthol TMS", "Linalool 40"],
+)  # fmt: skip
+def test_words_that_change_the_material_are_never_dropped(text):
+    found = look_up(text)
+    assert found.problem or found.smiles != look_up(text.split()[0]).smiles
+
+
+def test_an_index_names_stereochemistry_is_no_obstacle():
+    found = resolve(
+        "Cyclohexane, 1-ethenyl-1-methyl-2,4-bis(1-methylethenyl)-, [1S-(1.alpha.,2.beta.,4.beta.)]-"
+    )
+    assert flat(found.smiles) == flat(resolve("beta-elemene").smiles)
 
 
 def test_a_broken_smiles_is_told_why():

@@ -37,6 +37,7 @@ class Line:
     problem: str = ""  # why the row cannot be read
     amount: float = 1.0  # as weighed, solvent included
     dilution: float = 1.0  # the share of that amount that is the material
+    diluent: str = ""  # the rest, if it is no odorless solvent
 
     @property
     def label(self) -> str:

@@ -16,7 +16,14 @@ from typing import Any
 from ..core.errors import OlfnbError
 from .amounts import AmountRow, fill_rest, is_amount, to_one_unit, weigh_traces, wrong_totals
 from .columns import find_columns, plain_words, role_of
-from .dilutions import bare_unit, names_solvent, read_strength, split_dilution, strength_cell
+from olfnb.files.dilutions import (
+    bare_unit,
+    diluent_of,
+    names_solvent,
+    read_strength,
+    split_dilution,
+    strength_cell,
+)
 from .layout import Layout, filled
 from .lines import Line, Lines, identity_columns, is_total, to_line, uncomputed
 from olfnb.files.number_columns import (
@@ -176,7 +183,17 @@ def _plain(lines: Sequence[Line]) -> Sheet:
     """A list without amounts. A lone solution is a formula all the same: its strength is all that it says."""
     written = [split_dilution(line.name)[1] for line in lines]
     if len(lines) == 1 and written[0]:
-        return Sheet([replace(lines[0], amount=100.0, dilution=_named_strength(written[0]))], unit="%")
+        return Sheet(
+            [
+                replace(
+                    lines[0],
+                    amount=100.0,
+                    dilution=_named_strength(written[0]),
+                    diluent=diluent_of(lines[0].name),
+                )
+            ],
+            unit="%",
+        )
     return Sheet(
         list(lines),
         False,
@@ -216,16 +233,12 @@ def table_sheet(table: Table, records: Sequence[Record], identity: dict[str, int
         notes.append("peak areas were taken as shares of the mass, without response factors")
     elif unit and UNITS[unit][0] in ("volume", "drops"):
         notes.append(f"amounts in {unit} were taken as weights, as if all materials had one density")
-    return Sheet(
-        [
-            replace(row.line, amount=row.amount, dilution=strength)
-            for row, strength in zip(rows, strengths, strict=True)
-        ],
-        True,
-        unit,
-        notes,
-        peaks,
-    )
+    stated = [[] if columns.dilution is None else [cell_text(row.cells[columns.dilution])] for row in rows]
+    lines = [
+        replace(row.line, amount=row.amount, dilution=strength, diluent=diluent_of(row.line.name, *cells))
+        for row, strength, cells in zip(rows, strengths, stated, strict=True)
+    ]
+    return Sheet(lines, True, unit, notes, peaks)
 
 # %% ../../nbs/methods/files/sheets.ipynb #64ce1858
 _TYPED = re.compile(

@@ -31,7 +31,7 @@ from .material import SOLVENT, Material, from_structure, unknown
 from .names import NameTable, bundled_molecules, names_of
 from .naturals import find_natural, natural_names, sounds_natural
 from .own import read_materials
-from .spelling import name_key, other_spellings, without_stereo
+from .spelling import name_key, other_spellings, undressed, without_stereo
 
 # %% ../../nbs/methods/materials/lookup.ipynb #7eaf52b4
 _ADVICE = "give its SMILES, or define it in your own table of materials"
@@ -84,7 +84,7 @@ def _in(tables: Iterable[NameTable], spellings: list[str]) -> Material | None:
 
 
 def _with_alias(text: str) -> Material | None:
-    if brackets := re.fullmatch(r"([^()]+|\(.+) [(\[](.+)[)\]]", text):
+    if brackets := re.fullmatch(r"([^()]+|\(.+) [(\[](?:= ?|syn\. )?(.+)[)\]]", text):
         pairs = [brackets.groups()]
     else:
         pairs = [
@@ -97,14 +97,55 @@ def _with_alias(text: str) -> Material | None:
     return None
 
 
+# What makes another material of the name before it, or a dilution of unknown strength.
+_MEANINGFUL = re.compile(
+    r"%|\b(?<!schiff )(?<!schiff's )base\b|\b(repl\w*|subst?\w*|type|like|free|alt\w*|accord|blend|mix|reco?|rco|deriv\w*|analog\w*|related|precursor"
+    r"|dimer|trimer|oil|abs|eo|dil\w*|sol\w*|in|dpg|dep|ipm|tec|bb|pg|pea|pga|mct|etoh|tms|oac|me|et|ma|iso|neo|epi|oxy|hcl|na|acid|i+|iv)\b",
+    re.IGNORECASE,
+)
+
+
+def _without_code(text: str) -> Material | None:
+    """*Citronellol AJ 4471*, *Lyral (old stock)*: a molecule, then a maker's code or a remark that is no chemistry."""
+    for match in filter(
+        None,
+        (
+            re.fullmatch(pattern, text)
+            for pattern in (r"(.{5,}?) \(([^()]+)\)", r"(.{5,}?)((?: (?:[A-Z]{2,4}|\d{3,}|\d\d/\d\d))+)")
+        ),
+    ):
+        name, extra = match[1], match[2].strip()
+        chemical = re.search(
+            r"(?i)[a-z]{3}(ol|al|one|ate|ide|ene|ane|ine|yl|ic|in)\b|\b(alpha|beta|gamma|delta|[EZRS])\b|[αβγδ]",
+            extra,
+        )
+        if (
+            chemical
+            or _MEANINGFUL.search(extra)
+            or _in([bundled_molecules()], [extra])
+            or find_natural(extra)
+        ):
+            continue
+        if (
+            found := _in([bundled_molecules()], [name, *other_spellings(name)]) or _without_code(name)
+        ) and found.smiles:
+            return replace(found, note=join_notes(f"read as {found.name}, without {extra!r}", found.note))
+    return None
+
+
 STRENGTH = "its trade name"
 
 
 def _as_sold(text: str) -> Material | None:
     """*Galaxolide 50*: a 10 or 50 after a trade name is the strength at which it is sold."""
-    match = re.fullmatch(r"(.+) ([15]0)", text)
+    match = re.fullmatch(r"(.+?)[®™]? ([15]0)", undressed(text))
     found = match and (bundled_molecules().exact(match[1]) or find_natural(match[1]))
-    if not (match and found and found.name[:1].isupper() and found.name.lower() == match[1].lower()):
+    if not (
+        match
+        and found
+        and found.name[:1].isupper()
+        and (found.smiles or found.name.lower() == match[1].lower())
+    ):
         return None
     share, note = int(match[2]) / 100, f"{text!r} was taken as {match[2]}% in solvent"
     return Material(
@@ -134,21 +175,28 @@ def _answers(text: str, strength_stated: bool) -> Iterator[Material | None]:
     yield _in([library], spellings[1:]) or natural
     yield _with_alias(text) or _as_sold(text)
     if sounds_natural(text):
+        yield _without_code(text)
         return
     from olfnb.materials.datasets import fetched_tables
     from olfnb.materials.systematic import from_systematic_name
 
-    if re.search("[a-z]{3}", text, re.IGNORECASE) and not cas_candidates(text)[0]:
-        for spelling in dict.fromkeys(
-            [*spellings[:2], text.lower()]
-        ):  # in capitals, n-amyl looks like N-amyl
-            yield (systematic := from_systematic_name(spelling)) and _named(systematic)
+    systematic = re.search("[a-z]{3}", text, re.IGNORECASE) and not cas_candidates(text)[0]
+    # In capitals, n-amyl looks like N-amyl.
+    parsed = [
+        from_systematic_name(name)
+        for name in dict.fromkeys([text, undressed(text), text.lower()])
+        if systematic
+    ]
+    yield next((_named(found) for found in parsed if found), None)
     plain = _in([library], list(map(without_stereo, spellings)))
+    if not plain and systematic and (found := from_systematic_name(without_stereo(text))):
+        plain = _named(found)
     if plain and plain.smiles and plain.smiles == flat(plain.smiles):
         yield replace(
             plain, note=join_notes(f"read as {plain.name}, without the name's stereochemistry", plain.note)
         )
     yield _in(fetched_tables(), spellings)
+    yield _without_code(text)
 
 
 def look_up(item: object, *, strength_stated: bool = False) -> Material:
@@ -319,7 +367,8 @@ class Resolver:
 def portions(line: Line, material: Material) -> list[tuple[Material, float]]:
     """The line's amount, split into its material and the solvent of its dilution."""
     neat = line.amount if material.diluted else line.amount * line.dilution
-    return [(material, neat), (SOLVENT, line.amount - neat)] if neat < line.amount else [(material, neat)]
+    diluent = look_up(line.diluent) if line.diluent else SOLVENT  # some diluents smell
+    return [(material, neat), (diluent, line.amount - neat)] if neat < line.amount else [(material, neat)]
 
 # %% ../../nbs/methods/materials/lookup.ipynb #05d12175
 def read_molecules(source: Any, materials: Any = None) -> Iterator[Material]:

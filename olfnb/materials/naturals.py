@@ -53,7 +53,8 @@ _GRADES = _set(
     molecular distilled distillation dist steam cold pressed coldpressed expressed cp fcf bergaptene bergapten furocoumarin furocoumarins
     free bf low reduced ifra compliant decolorized decolourized decolorised decolourised colorless colourless clear light
     dark iron aged crude refined purified washed total complete pourable liquid sfumatrice wildcrafted high altitude
-    supercritical terpeneless deterpenated sesquiterpeneless fold folded x i ii iii no"""
+    supercritical terpeneless deterpenated sesquiterpeneless fold folded x i ii iii no n e w s sans incolore decolore decol
+    rectifie clair femelle"""
 )
 _PLACES = _set(
     """africa african south albania algeria america american usa us argentina australia australian austria bosnia bourbon
@@ -63,12 +64,19 @@ _PLACES = _set(
     jamaica japan japanese java kashmir kenya laos macedonia madagascar maroc mexico mexican moldova morocco moroccan
     mysore nepal new caledonia nigeria oman paraguay persian peru portugal provence reggio reunion russia russian salvador
     serbia siam siberia sicily sicilian somalia spain spanish sri lanka sulawesi sumatra tasmania texas thailand tunisia
-    tunisian turkey turkish uganda ukraine valencia venezuela vietnam virginia yugoslavia zanzibar"""
+    tunisian turkey turkish uganda ukraine valencia venezuela vietnam virginia yugoslavia zanzibar afr arg braz fr indo madag singapore manila philippines
+    italie sicile calabre turquie turque egypte inde bulgare bulgarie chine bresil espagne tunisie russie nlle nouvelle caledonie"""
 )
 _PARTS = _set(
-    "leaf bark bud seed root peel rind zest flower wood needle berry herb fruit twig stem rhizome bean"
+    "leaf bark bud seed root peel rind zest flower wood needle berry herb fruit twig stem rhizome bean hip"
 )
-_PLURALS = {f"{part}s": part for part in _PARTS} | {"leaves": "leaf", "berries": "berry"}
+_PLURALS = {f"{part}s": part for part in _PARTS} | {
+    "leaves": "leaf",
+    "berries": "berry",
+    "lf": "leaf",
+    "clous": "bud",
+    "clou": "bud",
+}
 # A composition that only borrows a plant's name.
 _IMITATION = re.compile(
     r"\b(base|accord|synth\w*|artificial|art|reconst\w*|rco|replace\w*|substitute|subst|imitation|imit|type|fragrance|perfume"
@@ -146,7 +154,9 @@ def _decorations(words: list[str]) -> set[str]:
     }
     if forms := [position for position, word in enumerate(words) if word in _FORMS]:
         found |= {word for word in words[forms[0] + 1 :] if forms[0] and word not in _by_word()}
-    if forms or "fold" in words or {"40", "42"} <= {*words}:
+    if (
+        forms or "fold" in words or sum(map(str.isdigit, words)) == 2
+    ):  # a code, a fold, or an assay such as 40/42
         found |= set(filter(str.isdigit, words))
     return found
 

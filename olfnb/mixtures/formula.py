@@ -307,9 +307,7 @@ class Formula:
                 else "Amount"
             )
             columns[heading] = [line.amount for line in self.lines]
-            columns["Dilution"] = [
-                f"{100 * line.dilution:.10g}%" if line.dilution < 1 else "" for line in self.lines
-            ]
+            columns["Dilution"] = [_dilution_cell(line) for line in self.lines]
         columns["Read as"] = [
             "unknown" if found.problem else split_dilution(found.label)[0] for found in self.materials
         ]
@@ -324,6 +322,11 @@ class Formula:
 
 
 _MOST_NAMED = 12
+
+
+def _dilution_cell(line: Line) -> str:
+    strength = f"{100 * line.dilution:.10g}%" if line.dilution < 1 else ""
+    return f"{strength} in {line.diluent}" if strength and line.diluent else strength
 
 
 def unknown_name(material: Material) -> str:

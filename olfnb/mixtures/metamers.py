@@ -140,7 +140,8 @@ def take_out(formula: Formula, name: Any, materials: Any, model: MixturePredicto
         named = key in (name_key(line.label), name_key(split_dilution(line.label)[0]))
         if named or (material.parts and (material.name, material.origin) == (wanted.name, wanted.origin)):
             wanted = material
-        (chosen if material is wanted else others).extend(_opened(*portions(line, material)[0]))
+        for part, amount in portions(line, material):
+            (chosen if part is wanted else others).extend(_opened(part, amount))
     if chosen and wanted.problem:
         raise OlfnbError(f"cannot replace {name!r}, since its smell is unknown; define it with `materials=`")
     if (molecule := wanted.as_molecule()).problem and chosen:

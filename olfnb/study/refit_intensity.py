@@ -25,6 +25,7 @@ from ..data.intensity import load_goodscents_dilutions, load_ma, load_mayhew, lo
 from ..data.mixtures import load_bushdid, load_ravia
 from ..data.tables import OdorSet
 from ..materials.lookup import look_up
+from ..mixtures.formula import Intensities
 from ..mixtures.intensity import Curves, intensity_features
 from .intensity_fit import Evidence, IntensityFit, curve_intensity, fit_intensity
 from .settings import PUBLISHED
@@ -195,7 +196,8 @@ def ravia_pairs(experiment: str, model: Any) -> pd.DataFrame:
     table = pairs[["value"]].copy()
     for rule in [*RULES, "measured"]:
         weighted = {
-            mixture: dict(zip(mixture, by_rule[rule], strict=True)) for mixture, by_rule in weights.items()
+            mixture: Intensities(zip(mixture, by_rule[rule], strict=True))
+            for mixture, by_rule in weights.items()
         }
         inputs = [(weighted[a], weighted[b]) for a, b in zip(pairs["a"], pairs["b"], strict=True)]
         table[rule] = model.predict(inputs, task=list(pairs["task"]))

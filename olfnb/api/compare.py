@@ -115,8 +115,12 @@ class Comparison(Result):
                 f"the {foreign[0]} note is strong on one side and absent from the other; the model learned from lay "
                 "panels, and someone who knows the smell will spot it more often than the result says"
             )
-        for ours, theirs in unseen_differences(a, b):
-            yield f"the model cannot tell {ours} from {theirs}, which differ only in stereochemistry; people may, so the interval reaches higher"
+        if unseen := unseen_differences(a, b):
+            pairs = [
+                f"{ours} from {theirs}" for ours, theirs in sorted(unseen, key=lambda pair: -unseen[pair])
+            ]
+            listed = " or ".join([*pairs[:3], f"{len(pairs) - 3} more such pairs"] if pairs[3:] else pairs)
+            yield f"the model cannot tell {listed}, which differ only in stereochemistry; people may, so the interval reaches higher"
         if self.distance and min(a.effective_size, b.effective_size) < _FEW:
             yield "fewer than four components carry the smell; the model saw few such mixtures, and none in a triangle test"
         if self.distance and max(a.effective_size, b.effective_size) > _MANY:

@@ -247,7 +247,7 @@ class Formula:
         if self.unknowns:
             if self.basis == "mass":
                 amount = self.unidentified * self.total
-                yield f"{amount:.4g} of {self.total:.4g} ({percent(self.unidentified)}) is unidentified, and its smell is not counted"
+                yield f"{amount:.4g} of {self.total:.4g} ({percent(self.unidentified)}) is unidentified, and is left out of the profile"
             yield from (
                 material.problem for material, _ in self.unknowns if not UNIDENTIFIED.fullmatch(material.name)
             )

@@ -10,6 +10,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The chapters run in order, since later ones reuse what earlier ones cached.
 CHAPTERS := $(BIN)/nbdev-test nbs/paper --n-workers 0 --cell-timeout 0 --timing
 HAS_DATA := $(BIN)/python -c "from olfnb.data.sources import is_fetched; raise SystemExit(not is_fetched())"
+HAS_XTB := $(BIN)/python -c "from olfnb.chem.charges import has_xtb; raise SystemExit(not has_xtb())"
 
 .PHONY: run test data paper lab site bench models
 
@@ -26,7 +27,12 @@ test: .venv/full
 	$(BIN)/mypy olfnb
 	$(BIN)/pytest -q -rs
 	@if $(HAS_DATA); then \
-	  set -ex; $(BIN)/nbdev-test nbs --skip-folder-re '^(paper|[_.])' --flags data; $(CHAPTERS) --flags data; \
+	  set -ex; $(BIN)/nbdev-test nbs --skip-folder-re '^(paper|[_.])' --flags data; \
+	  if $(HAS_XTB); then $(CHAPTERS) --flags data; else \
+	    $(CHAPTERS) --flags data --skip-file-re '^0[45]_'; set +x; \
+	    echo "Left out, for want of tblite (xTB charges): the tests skipped above, and chapters 4 and 5."; \
+	    echo "docs/reproducing.md says where it installs."; \
+	  fi; \
 	else \
 	  set -e; $(BIN)/nbdev-test nbs; \
 	  echo "Left out, for want of the data sets: the tests skipped above, and the notebook cells marked"; \
@@ -37,6 +43,7 @@ data: .venv/full
 	$(BIN)/olfnb data fetch
 
 paper: data
+	@$(HAS_XTB) || { echo "make paper needs tblite (xTB charges): docs/reproducing.md says where it installs."; exit 1; }
 	$(BIN)/nbdev-export
 	$(CHAPTERS) --flags data --save
 	$(BIN)/nbdev-test nbs/index.ipynb --save

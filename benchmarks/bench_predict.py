@@ -9,7 +9,7 @@ from samples import esters, odorants
 from threadpoolctl import threadpool_limits
 
 from olfnb import predict
-from olfnb.core.blocks import count_workers
+from olfnb.core.workers import count_workers
 
 
 def one_core(title, smiles):

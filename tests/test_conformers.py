@@ -9,7 +9,8 @@ from rdkit.Chem import rdDepictor
 
 from olfnb.alignment.structures import ShapeOptions
 from olfnb.chem.charges import partial_charges
-from olfnb.chem.conformers import choose_isomer, make_conformers, positions
+from olfnb.chem.conformers import make_conformers, positions
+from olfnb.chem.isomers import choose_isomer
 from olfnb.chem.molecules import canonical, flat, to_mol
 from olfnb.core.errors import MoleculeError
 from olfnb.materials.lookup import look_up

@@ -33,6 +33,7 @@ from olfnb.alignment.lanes import (
     tile,
     where,
 )
+from ..core.compiled import compiled
 
 # %% ../../nbs/methods/alignment/kernel.ipynb #7d24d572
 VALUE = 0  # the overlap
@@ -51,7 +52,7 @@ _Problem = tuple[Floats, int, Floats, int, Floats]
 _inner: Callable[[_Kernel], _Kernel] = njit(
     error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
-_entry: Callable[[_Kernel], _Kernel] = njit(error_model="numpy", nogil=True, cache=__name__ != "__main__")
+_entry = compiled(error_model="numpy")
 
 # %% ../../nbs/methods/alignment/kernel.ipynb #208c3aec
 @_inner

@@ -7,7 +7,7 @@ __all__ = ['Matrix', 'score_tile', 'score_matrix']
 
 # %% ../../nbs/methods/alignment/matrix.ipynb #b15c17d1
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -76,6 +76,16 @@ def _scored(
             yield across, down, tile.T
 
 # %% ../../nbs/methods/alignment/matrix.ipynb #ac468a46
+def _write_tiles(path: Path, shape: tuple[int, int], tiles: Iterator[tuple[slice, slice, Matrix]]) -> None:
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
+        start = file.tell()
+        for down, across, tile in tiles:
+            for row, values in enumerate(np.ascontiguousarray(tile, "<f4"), down.start):
+                file.seek(start + 4 * (row * shape[1] + across.start))
+                file.write(values.data)
+
+
 def score_matrix(
     rows: Shapes,
     columns: Shapes | None = None,
@@ -89,12 +99,11 @@ def score_matrix(
     `running` goes to `map_blocks`: `n_jobs`, `executor` and `store`.
     """
     shape = len(rows), len(rows if columns is None else columns)
-    target: Callable[[], Any]
-    if path is None:
-        target = np.empty(shape, np.float32).view
-    else:
-        offset = np.lib.format.open_memmap(path, "w+", np.float32, shape).offset
-        target = partial(np.memmap, path, np.float32, "r+", offset, shape)
-    for down, across, tile in _scored(rows, columns, method, **running):
-        target()[down, across] = tile
-    return cast(Matrix, target() if path is None else np.load(path, mmap_mode="r"))
+    tiles = _scored(rows, columns, method, **running)
+    if path is not None:
+        _write_tiles(path, shape, tiles)
+        return cast(Matrix, np.load(path, mmap_mode="r"))
+    matrix = np.empty(shape, np.float32)
+    for down, across, tile in tiles:
+        matrix[down, across] = tile
+    return matrix

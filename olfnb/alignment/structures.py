@@ -54,9 +54,9 @@ class ShapeOptions:
 
     def __post_init__(self) -> None:
         channels_of(self.score)
-        check_charges(self.charges)
         if self.score == "shape" and self.charges != "gasteiger":
             refuse_options("on the score 'shape'", charges=self.charges)
+        check_charges(self.charges)
         if self.n_conformers not in range(1, MAX_CONFORMERS + 1) or not isinstance(
             self.n_conformers, Integral
         ):

@@ -209,7 +209,7 @@ def best_matches(
     n_conformers: int = 1,
     seed: int = 0,
     materials: Any = None,
-    n_jobs: int = -1,
+    n_jobs: int | None = -1,
     executor: Any = None,
 ) -> Matches:
     """Rank the molecules of a library by their similarity to one query.

@@ -55,7 +55,7 @@ class AlignmentSpace(TransformerMixin, BaseEstimator):
         charges: str = "gasteiger",
         n_conformers: int = 1,
         seed: int = 0,
-        n_jobs: int = -1,
+        n_jobs: int | None = -1,
     ) -> None:
         self.n_components = n_components
         self.similarity = similarity

@@ -18,7 +18,7 @@ from scipy import sparse
 
 from .predictions import Predictions, probability_columns
 from .results import material_table
-from ..core.blocks import batched, count_workers, map_blocks
+from ..core.blocks import batched, map_blocks
 from ..core.errors import MoleculeError, refuse_options
 from ..core.text import join_notes
 from ..files.lines import Line, open_lines, with_other_columns
@@ -174,7 +174,7 @@ def predict_chunks(
     pieces = map_blocks(
         work,
         chain(first or [[]], blocks),
-        n_jobs=count_workers(n_jobs) if long else min(abs(n_jobs), 1),
+        n_jobs=n_jobs if long or n_jobs == 0 else 1,
         executor=executor,
         processes=True,
         total=total and -(-total // _BLOCK),

@@ -14,7 +14,11 @@ from typing import Any
 import numpy as np
 from rdkit import Chem, rdBase
 
+from .interrupts import keep_interrupts
 from ..core.errors import MoleculeError
+
+# %% ../../nbs/methods/chem/molecules.ipynb #ffcd5618
+keep_interrupts("SubstructMatch")
 
 # %% ../../nbs/methods/chem/molecules.ipynb #23136e84
 MAX_HEAVY_ATOMS = 200

@@ -10,11 +10,11 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from rdkit import Chem
 
+from .molecules import to_mol
 from ..core.blocks import batched, map_blocks
 from ..core.cache import cached
-from ..core.errors import MoleculeError, require
+from ..core.errors import require
 
 # %% ../../nbs/methods/chem/mordred.ipynb #59ac24f8
 def _describe(smiles: list[str]) -> pd.DataFrame:
@@ -22,8 +22,7 @@ def _describe(smiles: list[str]) -> pd.DataFrame:
     calculator = mordred.Calculator(require("mordred.descriptors", "paper"), ignore_3D=True)
     rows = []
     for text in smiles:
-        if (mol := Chem.MolFromSmiles(text)) is None:
-            raise MoleculeError(f"{text!r} is not a valid SMILES")
+        mol = to_mol(text)
         with warnings.catch_warnings(action="ignore"):  # overflows, which end as missing values
             rows.append(list(calculator(mol).fill_missing(np.nan).values()))
     table = pd.DataFrame(np.array(rows, float), smiles, [str(name) for name in calculator.descriptors])

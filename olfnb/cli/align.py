@@ -25,7 +25,7 @@ from olfnb.cli.options import (
 )
 from ..core.errors import OlfnbError, refuse_options
 from ..core.text import format_table
-from ..files.output import MAX_SHEET_COLUMNS, OUTPUT_ENDINGS, write_tables
+from ..files.output import MAX_SHEET_COLUMNS, OUTPUT_ENDINGS
 
 # %% ../../nbs/methods/cli/align.ipynb #d93a039a
 _PRINTED_MATCHES, _PRINTED_COLUMNS = 10, 30
@@ -60,19 +60,14 @@ def _matches(
     return matches.count - len(bad), len(bad)
 
 # %% ../../nbs/methods/cli/align.ipynb #7ad3bbba
-def _legend_path(path: Path) -> Path:
-    return path.with_suffix(".molecules.csv")
-
-
 def _matrix(sides: tuple[Any, Any], output: Path | None, options: dict[str, Any]) -> tuple[int, int]:
-    from olfnb.api.similarity import score_molecules, score_to_file, work_folder
+    from olfnb.api.similarity import legend_path, score_molecules, score_to_file, work_folder
 
     if output is None:
         scores = score_molecules(*sides, **options)
         print(format_table(scores._gist()))
     elif output.suffix.lower() == ".npy":
-        scores = score_to_file(*sides, path=output, **options)
-        write_tables(_legend_path(output), {"molecules": scores.legend()})
+        scores = score_to_file(*sides, path=output, legend=legend_path(output), **options)
     else:
         with work_folder(output) as folder:
             scores = score_molecules(*sides, folder=folder, **options)
@@ -100,7 +95,9 @@ def _check_matrix_output(reading: Reading, output: Path | None, sizes: list[int]
             f"a matrix of {columns:,} columns is too wide for a workbook; write it with -o FILE.npy"
         )
     if output and output.suffix.lower() == ".npy":
-        reading.check(_legend_path(output))
+        from olfnb.api.similarity import legend_path
+
+        reading.check(legend_path(output))
     if output and output.suffix.lower() == ".html":
         from olfnb.report.pages import check_page_rows
 

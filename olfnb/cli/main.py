@@ -6,6 +6,7 @@
 __all__ = ['app', 'main']
 
 # %% ../../nbs/methods/cli/main.ipynb #571af65f
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -50,6 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, and exit with its status."""
     if arguments is None:  # we own the process: let `kill` clean up as Ctrl-C does
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # as standard error does with a letter that it lacks
+            sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="olfnb")
     except OlfnbError as error:

@@ -47,10 +47,12 @@ def cluster(address: str | None) -> Iterator[Any]:
     if address is None:
         yield None
         return
+    import logging
+
+    distributed = require("distributed", "cluster")
+    logging.getLogger("distributed.client").setLevel("CRITICAL")  # we report a lost scheduler, in one line
     try:
-        client = require("distributed", "cluster").Client(address, timeout=10)
-    except OlfnbError:
-        raise
+        client = distributed.Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise OlfnbError(f"no Dask scheduler answers at {address}") from error
     with client:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from ..core.cache import cache_dir
 from ..core.errors import DataError, OlfnbError
-from ..core.store import asset, checksum
+from ..core.store import asset, atomic, checksum
 
 # %% ../../nbs/methods/data/sources.ipynb #cb469adf
 class Provenance(NamedTuple):
@@ -209,44 +209,52 @@ def listing() -> list[dict[str, Any]]:
     return rows
 
 # %% ../../nbs/methods/data/sources.ipynb #ec26cfea
-class _SharedBar:
-    """Lets pooch, which expects a bar for each file, advance one bar for all of them."""
+_RETRIES, _BACKOFF = 5, 1.0  # waits of 0, 2, 4, 8 and 16 s
 
-    def __init__(self, bar: Any, file: RemoteFile) -> None:
-        self.bar, self.end, self.total = bar, bar.n + file.size, file.size
 
-    def update(self, size: int) -> None:
-        self.bar.update(min(size, self.end - self.bar.n))
+def _receive(file: RemoteFile, path: Path, bar: Any) -> None:
+    import requests
+    from urllib3 import Retry
 
-    def reset(self) -> None:
-        """pooch is done with this file."""
-        self.update(self.end)
-
-    close = reset
+    retry = Retry(
+        _RETRIES,
+        connect=1,
+        backoff_factor=_BACKOFF,
+        status_forcelist=(429, 500, 502, 503, 504),
+        raise_on_status=False,
+        retry_after_max=60,
+    )
+    with requests.Session() as session, path.open("wb") as target:
+        session.mount(file.url, requests.adapters.HTTPAdapter(max_retries=retry))
+        response = session.get(file.url, stream=True, timeout=30)
+        response.raise_for_status()
+        for chunk in response.iter_content(2**16):
+            bar.update(target.write(chunk))
+    if checksum(path) != file.sha256:
+        raise DataError(
+            f"{file.url} arrived with the wrong checksum and was discarded: run `olfnb data fetch` again; "
+            "if it recurs, a proxy may be altering downloads"
+        )
 
 
 def _download(file: RemoteFile, bar: Any) -> None:
-    import pooch
     from requests import RequestException
 
     path = data_dir() / file.name
-    pooch.get_logger().setLevel("WARNING")
-    downloader = pooch.HTTPDownloader(progressbar=_SharedBar(bar, file), chunk_size=2**16, timeout=30)
     try:
-        pooch.retrieve(file.url, f"sha256:{file.sha256}", path.name, path.parent, downloader=downloader)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic(path) as scratch:
+            _receive(file, scratch, bar)
     except RequestException as error:
         cause = "the connection failed" if error.response is None else f"HTTP {error.response.status_code}"
         raise DataError(
             f"cannot download {file.url} ({cause}): check the network and run `olfnb data fetch` again, "
             "or set OLFNB_DATA to a folder that holds the data sets"
         ) from error
-    except ValueError as error:
-        raise DataError(
-            f"{file.url} arrived with the wrong checksum and was discarded: run `olfnb data fetch` again; "
-            "if it recurs, a proxy may be altering downloads"
-        ) from error
     except OSError as error:
-        raise DataError(f"cannot write {path}: set OLFNB_DATA to a folder that you can write to") from error
+        raise DataError(
+            f"cannot write {path} ({error.strerror}): set OLFNB_DATA to a folder that you can write to"
+        ) from error
 
 
 def fetch(names: str | Iterable[str] | None = None, *, progress: bool = True) -> list[str]:

@@ -8,18 +8,19 @@ __all__ = ['TABLE_ENDINGS', 'PICTURE_ENDINGS', 'OUTPUT_ENDINGS', 'MAX_SHEET_ROWS
 
 # %% ../../nbs/methods/files/output.ipynb #e5b082f0
 import csv
+import io
 import json
 import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..core.errors import OlfnbError
-from ..core.store import atomic
+from ..core.store import atomic, destination
 from .numbers import Percent
 from .tables import as_source
 
@@ -38,11 +39,8 @@ def check_output(
     path = Path(path).expanduser()
     if path.suffix.lower() not in endings:
         raise OlfnbError(f"cannot write {path}: the name must end in {' or '.join(endings)}")
-    if path.is_dir() or not path.parent.is_dir():
-        raise OlfnbError(
-            f"cannot write {path}: {'it is a folder' if path.is_dir() else f'there is no folder {path.parent}'}"
-        )
-    if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+    target = destination(path)
+    if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
         raise OlfnbError(f"cannot write {path}: permission denied")
     files = [file for item in inputs if (file := as_source(item).path) and file.exists()]
     if path.exists() and any(map(path.samefile, files)):
@@ -161,19 +159,41 @@ def _sheet_cell(value: Any) -> Any:
     return str(value) if isinstance(value, str) or getattr(value, "tzinfo", None) else value
 
 
-def _write_workbook(path: Path, tables: Mapping[str, Iterable[Any]]) -> None:
-    from xlsxwriter import Workbook
+class _Outlet:
+    """Stands for a `file` that can be exchanged."""
 
-    with TemporaryDirectory() as scratch, path.open("wb") as file:
-        options = {
-            "constant_memory": True,
-            "tmpdir": scratch,
-            "use_zip64": True,
-            "default_date_format": "yyyy-mm-dd",
-        }
-        with Workbook(file, options) as book:
+    def __init__(self, file: Any) -> None:
+        self.file = file
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.file, name)
+
+
+def _write_workbook(path: Path, tables: Mapping[str, Iterable[Any]]) -> None:
+    """XlsxWriter's own scratch files go beside `path`, which is in the folder that `atomic` clears."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    options = {
+        "constant_memory": True,
+        "tmpdir": path.parent,
+        "use_zip64": True,
+        "default_date_format": "yyyy-mm-dd",
+    }
+    with path.open("wb") as file:
+        book = Workbook(outlet := _Outlet(file), options)
+        try:
             for name, frames in tables.items():
                 _fill_sheet(book, name, frames)
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            # After a failure, whatever XlsxWriter left open would fail again, aloud, when it is collected.
+            outlet.file = io.BytesIO()
+            for sheet in book.worksheets():
+                with suppress(OSError):
+                    sheet.row_data_fh.close()
 
 # %% ../../nbs/methods/files/output.ipynb #a443e506
 def write_tables(path: str | os.PathLike[str], tables: Mapping[str, Any]) -> None:

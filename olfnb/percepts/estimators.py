@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from ..core.errors import OlfnbError
@@ -26,11 +27,15 @@ from .ratings import fit_ratings
 MAX_TRAINING_MOLECULES = 20_000  # the kernel matrix takes 1.6 GB there
 
 
-def _check_table(smiles: Any, targets: Any) -> tuple[Features, Array]:
+def _numbers(targets: Any) -> Array:
     try:
-        table = np.asarray(targets.astype(float) if hasattr(targets, "iloc") else targets, dtype=float)
+        return np.asarray(targets.astype(float) if hasattr(targets, "iloc") else targets, dtype=float)
     except (TypeError, ValueError) as error:
         raise OlfnbError(f"the targets must be a table of numbers, one row a molecule: {error}") from error
+
+
+def _check_table(smiles: Any, targets: Any) -> tuple[Features, Array]:
+    table = _numbers(targets)
     if table.ndim not in (1, 2) or not table.size or np.isinf(table).any():
         raise OlfnbError("the targets must be finite numbers (or NaN for unknown), one row a molecule")
     if not 2 <= len(table) <= MAX_TRAINING_MOLECULES:
@@ -88,7 +93,7 @@ class OdorClassifier(ClassifierMixin, _SmilesEstimator):
         kernel: bool = True,
         smoothing: float = 0.35,
         random_state: int = 0,
-        n_jobs: int = -1,
+        n_jobs: int | None = -1,
     ) -> None:
         self.fragment_networks = fragment_networks
         self.graph_networks = graph_networks
@@ -132,10 +137,10 @@ class OdorClassifier(ClassifierMixin, _SmilesEstimator):
         return self.model_.encoder.in_domain(featurize(smiles))
 
     def score(self, smiles: Any, y: Any) -> float:
-        """Mean AUROC over the words that have both outcomes in `y`."""
+        """Mean AUROC over the words that have both outcomes in `y`, each on its recorded labels."""
         check_is_fitted(self)
         found = self.model_.probabilities(featurize(smiles))
-        return label_scores(np.asarray(y, float).reshape(found.shape), found).auroc
+        return label_scores(_numbers(y).reshape(found.shape), found).auroc
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -207,3 +212,15 @@ class OdorRegressor(RegressorMixin, _SmilesEstimator):
         found = self._predict(smiles)
         low, high = self.model_.interval(found, coverage)
         return self._shaped(low), self._shaped(high)
+
+    def score(self, smiles: Any, y: Any, sample_weight: Any = None) -> float:
+        """Mean R² over the columns of `y`, each on its recorded ratings. A column with fewer than two is left out."""
+        found = self._predict(smiles)
+        table = _numbers(y).reshape(found.shape)
+        weights = np.ones(len(table)) if sample_weight is None else np.asarray(sample_weight, float)
+        scores = [
+            r2_score(true[known], predicted[known], sample_weight=weights[known])
+            for true, predicted, known in zip(table.T, found.T, ~np.isnan(table.T), strict=True)
+            if known.sum() > 1
+        ]
+        return float(np.mean(scores)) if scores else np.nan

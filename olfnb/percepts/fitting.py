@@ -67,7 +67,7 @@ class Design(NamedTuple):
 
 
 def _train_networks(
-    inputs: Inputs, labels: Array, design: Design, held_out: Array, seed: int, n_jobs: int
+    inputs: Inputs, labels: Array, design: Design, held_out: Array, seed: int, n_jobs: int | None
 ) -> tuple[list[Weights], Array]:
     """The networks, and one network's logits for the `held_out` rows, which it did not see."""
     everything = np.arange(len(labels))
@@ -86,7 +86,7 @@ def _train_networks(
 
 
 def fit_labels(
-    features: Features, labels: Array, design: Design, seed: int = 0, n_jobs: int = -1
+    features: Features, labels: Array, design: Design, seed: int = 0, n_jobs: int | None = -1
 ) -> LabelModel:
     """Fit `labels`, molecules × labels, each from 0 to 1 or NaN for unknown."""
     encoder, rates = Encoder.fit(features), base_rates(labels)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy.special import expit, logit
 
+from ..core.compiled import compiled
 from .encoding import Array, Inputs, Weights
 from .network import Pass, Shape, initial_weights
 
@@ -31,7 +31,7 @@ def implied_labels(labels: Array) -> Array:
     return np.where(np.isnan(labels), np.nan, np.clip(centered @ effects + rates, 0, 1))
 
 # %% ../../nbs/methods/percepts/training.ipynb #1d53cd50
-_compiled = njit(fastmath=True, error_model="numpy", nogil=True, cache=__name__ != "__main__")
+_compiled = compiled(fastmath=True, error_model="numpy")
 _F = np.float32
 
 

@@ -11,11 +11,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from ..core.blocks import map_blocks
+from ..core.compiled import compiled
 from ..core.scaling import Floats
 
 # %% ../../nbs/methods/space/graph.ipynb #11e7287b
@@ -25,7 +25,7 @@ Singles = NDArray[np.float32]
 LANES = 32
 
 
-@njit(nogil=True, cache=__name__ != "__main__")  # type: ignore[untyped-decorator]
+@compiled()
 def _count_shared(start: Integers, words: Integers, source_words: Singles) -> Singles:
     shared = np.zeros((len(start) - 1, LANES), np.float32)
     for node in range(len(shared)):
@@ -123,7 +123,7 @@ def _close_edges(sets: Sets, limit: int | None, first: int) -> tuple[Integers, I
     return source[kept].astype(np.int32), target[kept].astype(np.int32), length[kept]
 
 
-def overlap_graph(sets: Sets, limit: int | None = None, n_jobs: int = -1) -> Graph:
+def overlap_graph(sets: Sets, limit: int | None = None, n_jobs: int | None = -1) -> Graph:
     """The graph of distinct, nonempty `sets`; exact unless `limit` bounds each set's close edges."""
     n = sets.shape[0]
     blocks = map_blocks(partial(_close_edges, sets, limit), range(0, n, LANES), n_jobs=n_jobs, label="graph")

@@ -15,6 +15,7 @@ from scipy.sparse import bmat
 from scipy.sparse.csgraph import connected_components
 
 from ..core.blocks import map_blocks
+from ..core.compiled import compiled
 from ..core.scaling import Floats, classical_scaling, orientation
 from .graph import LANES, Cliques, Graph, Integers, Sets, edges_from, lane_blocks
 
@@ -30,7 +31,7 @@ def _lower(best: Floats, row: int, offers: Floats, other: int, length: float) ->
     return gains > 0
 
 
-@njit(nogil=True, cache=__name__ != "__main__")  # type: ignore[untyped-decorator]
+@compiled()
 def _sweep_edges(
     start: Integers, neighbors: Integers, lengths: Floats, distances: Floats, changed: Integers, sweep: int
 ) -> None:
@@ -44,7 +45,7 @@ def _sweep_edges(
             changed[node] = sweep
 
 # %% ../../nbs/methods/space/isomap.ipynb #91dbf7d5
-@njit(nogil=True, cache=__name__ != "__main__")  # type: ignore[untyped-decorator]
+@compiled()
 def _sweep_cliques(cliques: Cliques, distances: Floats, changed: Integers, sweep: int) -> None:
     shared, groups, start, scale, members = cliques
     most = 1
@@ -69,7 +70,7 @@ def _sweep_cliques(cliques: Cliques, distances: Floats, changed: Integers, sweep
                     changed[members[member]] = sweep
 
 # %% ../../nbs/methods/space/isomap.ipynb #273685b4
-def geodesic_blocks(graph: Graph, sources: Sets, n_jobs: int = -1) -> Iterator[Floats]:
+def geodesic_blocks(graph: Graph, sources: Sets, n_jobs: int | None = -1) -> Iterator[Floats]:
     """Geodesics (sources, sets), a few sources at a time; infinite where there is no path."""
     edges = graph.close.indptr.astype(np.int64), graph.close.indices.astype(np.int32), graph.close.data
 
@@ -84,7 +85,7 @@ def geodesic_blocks(graph: Graph, sources: Sets, n_jobs: int = -1) -> Iterator[F
     return map_blocks(search, lane_blocks(sources), n_jobs=n_jobs, label="geodesics")
 
 
-def geodesics(graph: Graph, sources: Sets | None = None, n_jobs: int = -1) -> Floats:
+def geodesics(graph: Graph, sources: Sets | None = None, n_jobs: int | None = -1) -> Floats:
     """The matrix (sources, sets) of geodesics; by default, among the graph's own sets."""
     sources = graph.sets if sources is None else sources
     distances = np.empty((sources.shape[0], graph.sets.shape[0]))
@@ -122,7 +123,7 @@ def isomap(
     *,
     n_landmarks: int,
     capped: bool = False,
-    n_jobs: int = -1,
+    n_jobs: int | None = -1,
 ) -> Isomap:
     """Embed the sets of `graph`, which stand for `counts` molecules each; exactly, if `n_landmarks` covers them."""
     if n_landmarks >= len(counts):
@@ -143,7 +144,9 @@ def isomap(
     return Isomap(points @ axes, landmarks, scaling.projection @ axes, (scaling.offset - center) @ axes)
 
 
-def place(graph: Graph, fitted: Isomap, sources: Sets, *, capped: bool = False, n_jobs: int = -1) -> Floats:
+def place(
+    graph: Graph, fitted: Isomap, sources: Sets, *, capped: bool = False, n_jobs: int | None = -1
+) -> Floats:
     """Coordinates of further word sets, from their geodesics into the graph."""
     blocks = geodesic_blocks(graph, sources, n_jobs)
     placed = [

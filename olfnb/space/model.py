@@ -103,7 +103,7 @@ class PerceptualSpace(TransformerMixin, BaseEstimator):
         edges: str = "shared",
         n_landmarks: int | None = None,
         decay: float | None = None,
-        n_jobs: int = -1,
+        n_jobs: int | None = -1,
     ) -> None:
         self.n_components = n_components
         self.edges = edges
@@ -211,6 +211,15 @@ class PerceptualSpace(TransformerMixin, BaseEstimator):
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a space that `save` wrote."""
         arrays, meta = load_arrays(path, kind=_KIND, version=_VERSION)
+        try:
+            return cls._restored(arrays, meta)
+        except (LookupError, TypeError, ValueError) as error:
+            raise OlfnbError(
+                f"{path} is damaged: a part of the space is missing, or does not fit the rest"
+            ) from error
+
+    @classmethod
+    def _restored(cls, arrays: dict[str, NDArray[Any]], meta: dict[str, Any]) -> Self:
         space, fitted = cls(**meta["parameters"]), Isomap(*(arrays[field] for field in Isomap._fields))
         shape = len(arrays["counts"]), len(_sorted(meta["words"]))
         sets = csr_array((np.ones(len(arrays["columns"])), arrays["columns"], arrays["start"]), shape=shape)

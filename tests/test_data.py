@@ -28,6 +28,13 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         name = self.path.lstrip("/")
         self.server.asked.append(name)
+        if self.server.busy:
+            status, headers = self.server.busy.pop()
+            self.send_response(status)
+            for header in [*headers.items(), ("Content-Length", "0")]:
+                self.send_header(*header)
+            self.end_headers()
+            return
         if name not in self.server.files:
             self.send_error(404)
             return
@@ -51,6 +58,7 @@ def server(tmp_path, monkeypatch):
             set(),
             tmp_path / "data",
         )
+        server.busy = []
         address = f"http://127.0.0.1:{server.server_port}"
         registry = {
             name: sources.RemoteFile(
@@ -129,6 +137,29 @@ def test_a_failed_download_leaves_nothing_and_the_next_goes_on(server, spoil, me
     assert set(stored(server.folder)) == set(FILES) - {"gs_lf/labels.csv"}
     server.files, server.cut_short = FILES, set()
     assert sources.fetch() == ["gs_lf/labels.csv"]
+
+
+def test_a_busy_server_is_asked_again_after_ever_longer_waits(server, monkeypatch):
+    waits = []
+    monkeypatch.setattr("time.sleep", waits.append)
+    server.busy = [(429, {"Retry-After": "7"}), (429, {}), (503, {}), (429, {})]
+    assert sources.fetch() == list(FILES) and stored(server.folder) == FILES and waits == [2, 4, 7]
+
+    (server.folder / "gs_lf/labels.csv").unlink()
+    server.busy = [(429, {})] * 6
+    with pytest.raises(DataError, match="HTTP 429"):
+        sources.fetch()
+    assert not server.busy
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a umask")
+def test_fetched_files_follow_the_umask(server):
+    before = os.umask(0o002)
+    try:
+        sources.fetch()
+    finally:
+        os.umask(before)
+    assert {(server.folder / name).stat().st_mode & 0o777 for name in FILES} == {0o664}
 
 
 def test_a_folder_that_cannot_be_written_is_named(server):

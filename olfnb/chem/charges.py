@@ -60,7 +60,7 @@ def check_charges(method: str) -> None:
         if not has_xtb():
             raise OlfnbError(
                 "xTB charges need tblite. The 'paper' extra brings it on Linux x86-64 and on macOS 15 or later "
-                '(run pip install ".[paper]" in a clone of olfnb); elsewhere, take tblite-python from conda-forge'
+                '(run pip install ".[paper]" in a clone of olfnb); elsewhere, you must compile it'
             )
     elif method != "gasteiger":
         raise OlfnbError(f"charges must be 'gasteiger' or 'xtb', not {method!r}")

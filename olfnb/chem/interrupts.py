@@ -20,7 +20,7 @@ def keep_interrupts(library: str) -> None:
     if sys.platform != "linux" or not maps.exists():
         return
     libc = ctypes.CDLL("libc.so.6")
-    real, idle = (ctypes.cast(function, ctypes.c_void_p).value for function in (libc.signal, libc.abs))
+    real, idle = (ctypes.cast(function, ctypes.c_void_p).value or 0 for function in (libc.signal, libc.abs))
     name = f"/libRDKit{library}".encode()
     for span, rights, *_ in (line.split() for line in maps.read_bytes().splitlines() if name in line):
         if rights not in (b"r--p", b"rw-p"):  # code, or a gap

@@ -13,7 +13,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -48,16 +48,15 @@ def _processes(workers: int) -> Iterator[Any]:
 
     single = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
     theirs, ours = multiprocessing.Pipe(duplex=False)
-    with theirs, ours:
+    with theirs, ours, ExitStack() as stack:
         pool = ProcessPoolExecutor(workers, initializer=_follow_parent, initargs=(theirs,), env=single)
+        stack.push(lambda failed, *_: pool.shutdown(kill_workers=failed is not None))
         try:
             yield pool
         except BrokenExecutor as error:
             raise OlfnbError(
                 "a worker process was killed, perhaps for want of memory; lower `n_jobs=`"
             ) from error
-        finally:
-            pool.shutdown(kill_workers=True)
 
 
 @contextmanager

@@ -72,8 +72,8 @@ def test_a_failure_gives_its_reason(smiles, reason):
 def test_a_drawing_is_embedded_with_a_note():
     drawing = to_mol("CCCCCC=O")
     rdDepictor.Compute2DCoords(drawing)
-    mol, note = conformers(drawing)
-    assert "flat" in note and np.array_equal(positions(mol), positions(conformers("CCCCCC=O").mol))
+    built = ShapeOptions().build(look_up(drawing))
+    assert "flat" in built.note and np.array_equal(built.positions, positions(conformers("CCCCCC=O").mol))
 
 
 def test_given_coordinates_are_kept_and_hydrogens_placed():

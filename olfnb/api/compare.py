@@ -108,6 +108,11 @@ class Comparison(Result):
                 f"{'ab'[a.strength > b.strength]} is fainter: its strongest component is predicted to be {ratio:.0%} as "
                 "intense as the other side's. That counts toward the result, though no panel data test by how much"
             )
+        if not (a.strength and b.strength) and min(left := relative_strengths(a, b)) < 0.8:
+            yield (
+                f"{'ab'[left[0] > left[1]]} is fainter: its solvent leaves it {min(left):.0%} of its strength, and the other side "
+                "has none. That counts toward the result, though no panel data test by how much"
+            )
         levels = self.differences[["a", "b"]]
         foreign = levels.index[(levels.max(axis=1) > 0.6) & (levels.min(axis=1) < 0.1)]
         if len(foreign):

@@ -21,7 +21,7 @@ from .results import material_table
 from ..core.blocks import batched, count_workers, map_blocks
 from ..core.errors import MoleculeError, refuse_options
 from ..core.text import join_notes
-from ..files.lines import Line, open_lines, with_other_columns
+from ..files.lines import Line, Lines, open_lines, with_other_columns
 from ..files.tables import as_source
 from ..materials.lookup import Resolver
 from ..materials.material import Material
@@ -232,17 +232,18 @@ def predict(
         formula = read_formula(source, materials, skip_unknown=skip_unknown, strict=strict)
         return FormulaProfile(choose_model(model).smell(formula))
     refuse_options("on a list of molecules, only on a formula", skip_unknown=skip_unknown, model=model)
+    lines = open_lines(molecules)
     pieces = predict_chunks(
-        molecules, materials=materials, intervals=intervals, nearest=nearest, n_jobs=n_jobs, executor=executor
+        lines, materials=materials, intervals=intervals, nearest=nearest, n_jobs=n_jobs, executor=executor
     )
-    table = gather(pieces, source.path.stem if source.path else "")
+    table = gather(pieces, lines)
     if strict and (failed := table.loc[table["status"] == "error", "note"].tolist()):
         raise MoleculeError(" | ".join(failed[:5]))
     return table
 
 
-def gather(pieces: Iterable[pd.DataFrame], title: str) -> Predictions:
+def gather(pieces: Iterable[pd.DataFrame], lines: Lines) -> Predictions:
     """The pieces of `predict_chunks` as one result."""
     table = Predictions(pd.concat(pieces, ignore_index=True))
-    table._title = title
+    table._title, table._reading = lines.source.stem, tuple(lines.notes)
     return table

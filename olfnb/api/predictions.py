@@ -61,10 +61,11 @@ def _cells(row: dict[str, Any], others: list[str]) -> list[str]:
 class Predictions(ResultFrame):
     """The result of `predict` for a list: a DataFrame, with `plot_profile` and `plot_map`. Its `plot` is that of pandas."""
 
-    _metadata: ClassVar[list[str]] = ["_title"]
+    _metadata: ClassVar[list[str]] = ["_title", "_reading"]
     _needs = frozenset({*_ESSENTIAL, "dim_1", "dim_2", "dim_6"})
     _page = "predictions"
     _title = ""
+    _reading: tuple[str, ...] = ()
 
     @property
     def summary(self) -> str:
@@ -76,10 +77,9 @@ class Predictions(ResultFrame):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """The note of each row that has one."""
-        return tuple(
-            f"{name}: {note}" for name, note in zip(self["input"], self["note"], strict=True) if note
-        )
+        """The note of each row that has one, and which columns were read."""
+        rows = zip(self["input"], self["note"], strict=True)
+        return (*(f"{name}: {note}" for name, note in rows if note), *self._reading)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The result as a plain table."""
@@ -136,5 +136,7 @@ class Predictions(ResultFrame):
         size = f"{len(rows)} of {len(self):,} rows shown. " if len(self) > len(rows) else ""
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><table><tr>{"</tr><tr>".join(lines)}</tr></table>'
-            f"<p>{size}Ratings run from 0 to 100. <code>pd.DataFrame(…)</code> shows all {self.shape[1]} columns. Names come from a model-written library.</p></div>"
+            f"<p>{size}Ratings run from 0 to 100. <code>pd.DataFrame(…)</code> shows all {self.shape[1]} columns. Names come from a model-written library.</p>"
+            + "".join(f"<p><small>{escape(note)}</small></p>" for note in self._reading)
+            + "</div>"
         )

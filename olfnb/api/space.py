@@ -196,6 +196,6 @@ def odor_map(
     return OdorMap(
         with_other_columns(result, rows.other.to_dict("records")),
         fitted,
-        tuple(notes),
+        (*notes, *(f"{note[0].upper()}{note[1:]}." for note in rows.notes)),
         path.name if path else "",
     )

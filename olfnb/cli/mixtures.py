@@ -16,7 +16,10 @@ from ..core.errors import OlfnbError
 
 # %% ../../nbs/methods/cli/mixtures.ipynb #d68768f2
 _Mixture = Annotated[
-    str, typer.Argument(help="A formula's file, or a mixture in quotes.", show_default=False)
+    str,
+    typer.Argument(
+        help="A formula's file, - for standard input, or a mixture in quotes.", show_default=False
+    ),
 ]
 
 
@@ -28,6 +31,7 @@ def compare(
 
     \b
     olfnb compare batch1.xlsx batch2.xlsx -o report.html
+    olfnb compare lots.csv lots.csv --sample Standard --sample "Lot 2"
     olfnb compare "linalool: 40; vanillin: 2" "linalool: 40; coumarin: 2"
     olfnb compare "citral; geraniol" "citral; nerol"     equally strong
     """

@@ -12,16 +12,18 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
 
 from ..core.errors import OlfnbError, refuse_options, require
 from ..files.output import OUTPUT_ENDINGS, check_output
-from ..files.tables import Source, is_file
+from ..files.piped import STANDARD_INPUT, keep_piped
+from ..files.tables import Source, blaming, is_file
 
 # %% ../../nbs/methods/cli/options.ipynb #78f38a25
 Output = Annotated[
@@ -67,7 +69,8 @@ _FLAGS = {
 
 
 def _flag(argument: re.Match[str]) -> str:
-    return f"--{_FLAGS.get(argument[1], argument[1]).replace('_', '-')} {argument[2] or ''}".strip()
+    value = f'"{argument[2]}"' if re.search(r"[\s()*]", argument[2] or "") else argument[2] or ""
+    return f"--{_FLAGS.get(argument[1], argument[1]).replace('_', '-')} {value}".strip()
 
 
 def say(message: str) -> None:
@@ -94,8 +97,10 @@ def deliver(result: Any, output: Path | None) -> None:
 
 # %% ../../nbs/methods/cli/options.ipynb #28dd320f
 def _names_file(argument: str) -> bool:
-    return is_file(argument) or (
-        len(argument) < 250 and bool(Path(argument).suffix) and Path(argument).is_file()
+    return (
+        argument == "-"
+        or is_file(argument)
+        or (len(argument) < 250 and bool(Path(argument).suffix) and Path(argument).is_file())
     )
 
 
@@ -108,14 +113,12 @@ def _typed_mixture(text: str) -> Any:
         raise OlfnbError(
             f"{items[matches.index(None)]!r} has no amount; write each material as 'name: amount'"
         )
-    import pandas as pd
-
-    return pd.DataFrame([match.groups() for match in matches if match], columns=["name", "amount"])
+    return [match.groups() for match in matches if match]
 
 # %% ../../nbs/methods/cli/options.ipynb #47582d61
 _FOR_TABLES, _FOR_FORMULAS = (
     ("molecule", "sheet", "encoding"),
-    ("amount", "dilution", "decimal", "skip_unknown"),
+    ("amount", "dilution", "sample", "unit", "dilution_unit", "decimal", "skip_unknown"),
 )
 
 
@@ -137,13 +140,25 @@ class Reading:
         list[str] | None, _option("COLUMN", "The column of amounts, or 'none'. Give it twice for two inputs.")
     ] = None
     dilution: Annotated[list[str] | None, _option("COLUMN", "The column of dilutions, or 'none'.")] = None
+    sample: Annotated[
+        list[str] | None,
+        _option("NAME", "One of a table's samples, or 'none'. Give it twice for two inputs."),
+    ] = None
+    unit: Annotated[
+        list[str] | None, _option("UNIT", "The unit of the amounts, in place of their heading's.")
+    ] = None
+    dilution_unit: Annotated[
+        list[str] | None, _option("UNIT", "What bare dilutions are: %, fraction; for 1:4, factor or parts.")
+    ] = None
     sheet: Annotated[
         list[str] | None, _option("NAME", "The sheet of a workbook. Give it twice for two inputs.")
     ] = None
     decimal: Annotated[
         str | None, _option("MARK", "The decimal mark, '.' or ',', where a file leaves it open.")
     ] = None
-    encoding: Annotated[str | None, _option("NAME", "The encoding of text files, if not UTF-8.")] = None
+    encoding: Annotated[
+        str | None, _option("NAME", "The encoding of text files, if not UTF-8, UTF-16 or cp1252.")
+    ] = None
     skip_unknown: Annotated[
         bool,
         typer.Option(
@@ -152,6 +167,30 @@ class Reading:
     ] = False
     _files: list[Path] = field(default_factory=list, init=False)
     _used: set[tuple[str, int]] = field(default_factory=set, init=False)
+    _piped: Path | None = field(default=None, init=False)
+    _scratch: ExitStack = field(default_factory=ExitStack, init=False)
+
+    def _path(self, argument: str | Path) -> Path:
+        """The file that an argument names. Standard input is kept as one while the command runs."""
+        if str(argument) != "-":
+            return Path(argument)
+        if self._piped is None:
+            folder = Path(self._scratch.enter_context(TemporaryDirectory()))
+            with blaming(STANDARD_INPUT):
+                self._piped = keep_piped(sys.stdin.buffer, folder)
+        return self._piped
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """The span of a command, in whose messages standard input goes by that name."""
+        with self._scratch:
+            try:
+                self.materials = self.materials and self._path(self.materials)
+                yield
+            except OlfnbError as error:
+                if self._piped is None:
+                    raise
+                raise type(error)(str(error).replace(str(self._piped), STANDARD_INPUT)) from None
 
     def _given(self) -> dict[str, list[Any]]:
         options = {name: getattr(self, name) for name in (*_FOR_TABLES, *_FOR_FORMULAS)}
@@ -172,7 +211,7 @@ class Reading:
 
     def file(self, path: str | Path, side: int = 0) -> Source:
         """The source for a file that is no formula; `side` is 1 for a command's second input."""
-        return self._source(Path(path), side, _FOR_TABLES)
+        return self._source(self._path(path), side, _FOR_TABLES)
 
     def molecules(self, arguments: Sequence[str], side: int = 0) -> Any:
         """The source for one file, or for molecules typed as arguments."""
@@ -184,8 +223,8 @@ class Reading:
     def mixture(self, argument: str, side: int = 0) -> Source:
         """The source for a formula's file, or for a mixture typed as one argument."""
         if _names_file(argument):
-            return self._source(Path(argument), side, _FOR_TABLES + _FOR_FORMULAS)
-        return self._source(_typed_mixture(argument), side, ("decimal", "skip_unknown"))
+            return self._source(self._path(argument), side, _FOR_TABLES + _FOR_FORMULAS)
+        return self._source(_typed_mixture(argument), side, ("unit", "decimal", "skip_unknown"))
 
     def check(self, output: Path | None, endings: Sequence[str] = OUTPUT_ENDINGS) -> None:
         """Once the sources are made, refuse an option that none took, and an output that cannot be written or is an input."""
@@ -211,7 +250,8 @@ def reads_files(command: Callable[..., None], without: Sequence[str] = ()) -> Ca
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
         reading = Reading(**{option.name: arguments.pop(option.name) for option in options})
-        command(reading=reading, **arguments)
+        with reading.running():
+            command(reading=reading, **arguments)
 
     with_options.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *options]}

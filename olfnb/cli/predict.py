@@ -66,7 +66,10 @@ def _counted(pieces: Iterable[Any], statuses: Counter[str]) -> Iterator[Any]:
 @reads_files
 def predict(
     molecules: Annotated[
-        list[str], typer.Argument(help="Names, CAS numbers, SMILES, InChI, or one file.", show_default=False)
+        list[str],
+        typer.Argument(
+            help="Names, CAS numbers, SMILES, InChI, or one file; - is standard input.", show_default=False
+        ),
     ],
     reading: Reading,
     output: Output = None,
@@ -126,7 +129,9 @@ def predict(
         elif as_table:
             write_tables(output, {"results": pieces})
         else:
-            gather(pieces, source.path.stem if source.path else "").write(output)
+            gather(pieces, entries).write(output)
+    for note in entries.notes:
+        say(note)
     if output:
         say(f"Wrote {output}")
     finish_rows(statuses["ok"], statuses["error"], strict)

@@ -57,7 +57,7 @@ def _undo_date(text: str) -> list[str]:
 # %% ../../nbs/methods/materials/cas.ipynb #72929cfe
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
 _LABEL = re.compile(r"^cas\b[ -]*(rn|no|nr|number)?[ .:#]*")
-_NUMBER = re.compile(r"0*([0-9]{2,7}) ?- ?([0-9]{2}) ?- ?([0-9])")
+_NUMBER = re.compile(r"0*([0-9]{2,7}) ?- ?([0-9]{1,2}) ?- ?([0-9])")
 
 
 def cas_candidates(text: str) -> tuple[list[str], bool]:
@@ -67,7 +67,7 @@ def cas_candidates(text: str) -> tuple[list[str], bool]:
     """
     plain = _LABEL.sub("", text.translate(_DASHES).lower().strip("'\"[]()= "))
     if match := _NUMBER.fullmatch(plain):
-        number = "-".join(match.groups())
+        number = f"{match[1]}-{match[2]:0>2}-{match[3]}"  # some instruments drop the zero of 620-02-0
         if not match[1].strip("0"):
             raise MoleculeError(f"{text!r} is a placeholder for a missing CAS number")
         if not is_cas(number):

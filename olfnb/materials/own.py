@@ -12,19 +12,25 @@ from typing import Any
 
 from ..core.errors import OlfnbError
 from ..core.text import quoted
-from ..files.columns import find_columns, plain_words
-from ..files.layout import Layout
+from ..files.amounts import whole_of
+from ..files.columns import find_columns, plain_words, role_of
+from ..files.layout import Layout, filled
 from ..files.lines import as_line, to_line
-from ..files.number_columns import with_decimal_mark
-from ..files.numbers import UNITS, cell_text
+from ..files.number_columns import column_cells, with_decimal_mark
+from ..files.numbers import cell_text, holds_amounts
+from ..files.samples import Sample
 from ..files.sheets import Sheet, read_sheet, table_sheet
 from ..files.tables import Record, Source, Table, as_source, blaming, is_file, open_table
+from ..files.units import is_trace
 
 # %% ../../nbs/methods/materials/own.ipynb #2067f7cc
 def _completed(sheet: Sheet) -> Sheet:
-    if sheet.rest < 0 and (percent := 100 - sheet.rest * UNITS[sheet.unit][1]) > 102:
-        raise OlfnbError(f"the components add up to {percent:g}%")
-    return sheet.filled_with("unidentified") if sheet.rest > 0 else sheet
+    whole = whole_of(sheet.unit)
+    if whole and any(line.measure == "moles" for line in sheet.lines):
+        raise OlfnbError(f"give the components by mass or in mol, not in {sheet.unit}")
+    if whole and -sheet.rest > 0.02 * whole:
+        raise OlfnbError(f"the components add up to {100 - 100 * sheet.rest / whole:g}%")
+    return sheet.filled_with("water" if is_trace(sheet.unit) else "unidentified") if sheet.rest > 0 else sheet
 
 
 def _from_mapping(meaning: Any) -> Sheet:
@@ -45,7 +51,6 @@ _OWNERS = (
     "product",
     "name",
     "raw material",
-    "material name",
 )
 _MEANINGS = (
     "component",
@@ -61,13 +66,37 @@ _MEANINGS = (
 
 
 def _heading(table: Table, words: tuple[str, ...], taken: int | None = None) -> int | None:
-    plain = list(map(plain_words, table.columns))
+    plain = [plain_words(heading) for heading in table.columns]
+    plain = [word if word in words else word.removesuffix(" name").removesuffix("s") for word in plain]
     return next((plain.index(word) for word in words if word in plain and plain.index(word) != taken), None)
 
 
-def _own_columns(table: Table) -> tuple[int, dict[str, int]]:
+def _grouping(table: Table, records: list[Record], component: int) -> int | None:
+    """The first column of text, other than the components, in which a value covers several rows."""
+    for column, heading in enumerate(table.columns):
+        cells = column_cells(records, column)
+        fits = (
+            column != component
+            and role_of(heading)[0] in ("", "name", "group", "other")
+            and not holds_amounts(cells)
+        )
+        if (
+            fits
+            and records
+            and cell_text(cells[0])
+            and (column < component or len(set(filled(cells))) < len(cells))
+        ):
+            return column
+    return None
+
+
+def _own_columns(table: Table, records: list[Record]) -> tuple[int, dict[str, int]]:
     """The column of the names being defined, and the columns that say what they are."""
-    owner = _heading(table, _OWNERS)
+    owner, component = _heading(table, _OWNERS), _heading(table, _MEANINGS[:-1])
+    weighed = find_columns(table.columns, "amount") + find_columns(table.columns, "concentration")
+    if owner is None and component is not None and weighed:
+        owner = _heading(table, ("natural", "mixture", "formula", "sample"))
+        owner = _grouping(table, records, component) if owner is None else owner
     owner = next(iter(find_columns(table.columns, "name")), None) if owner is None else owner
     identity = {role: found[0] for role in ("smiles", "cas") if (found := find_columns(table.columns, role))}
     if (component := _heading(table, _MEANINGS, owner)) is not None:
@@ -86,7 +115,7 @@ def _definition(table: Table, records: list[Record], identity: dict[str, int]) -
         records = records[1:]  # the material stands on a line of its own, above its components
     weighed = any(cell_text(record.cells[column]) for record in records for column in amounts)
     if weighed and ("name" in identity or len(records) > 1):
-        return table_sheet(table, records, identity)
+        return table_sheet(Sample(table, records, known=identity))
     if len({tuple(cell_text(record.cells[i]) for i in identity.values()) for record in records}) > 1:
         raise OlfnbError(
             f"it has {len(records)} different rows but no amounts; add a column Percent or Parts"
@@ -97,7 +126,7 @@ def _definition(table: Table, records: list[Record], identity: dict[str, int]) -
         layout=Layout([*table.columns, "own amount"]),
         source=replace(table.source, amount="own amount"),
     )
-    return table_sheet(alone, [records[0]._replace(cells=[*records[0].cells, 1])], identity)
+    return table_sheet(Sample(alone, [records[0]._replace(cells=[*records[0].cells, 1])], known=identity))
 
 
 def read_materials(data: Any) -> dict[str, Sheet]:
@@ -116,7 +145,7 @@ def read_materials(data: Any) -> dict[str, Sheet]:
     table = open_table(source, headed=True)
     records = list(table)
     with blaming(source.path):
-        owner, identity = _own_columns(table)
+        owner, identity = _own_columns(table, records)
         groups: dict[str, tuple[str, list[Record]]] = {}
         name = ""
         for record in records:

@@ -72,6 +72,9 @@ class Formula:
     basis : what the amounts are: "mass", "intensity", or "list" if there are none.
     name, unit : of the file, and of the amounts.
     remarks : what reading the amounts turned up.
+    medium : "water" if the unit is a trace concentration (ppm and below, or per liter) or water is the main
+        diluent; else "solvent".
+    reading : which columns were used, and as what.
 
     Attributes
     ----------
@@ -96,6 +99,8 @@ class Formula:
     name: str = ""
     unit: str = ""
     remarks: tuple[str, ...] = ()
+    medium: Literal["water", "solvent"] = "solvent"
+    reading: str = ""
 
     @classmethod
     def of(cls, amounts: Iterable[tuple[Material, float]], basis: Any = "mass") -> "Formula":
@@ -246,8 +251,11 @@ class Formula:
         yield from self.remarks
         if self.unknowns:
             if self.basis == "mass":
-                amount = self.unidentified * self.total
-                yield f"{amount:.4g} of {self.total:.4g} ({percent(self.unidentified)}) is unidentified, and is left out of the profile"
+                amount, whole = (
+                    math.fsum(self._amounts("unknown")),
+                    math.fsum(self._amounts("odorant", "odorless", "unknown")),
+                )
+                yield f"{amount:.4g} of {whole:.4g} ({percent(amount / whole)} of what is not solvent) is unidentified, and is left out of the profile"
             yield from (
                 material.problem for material, _ in self.unknowns if not UNIDENTIFIED.fullmatch(material.name)
             )
@@ -268,6 +276,8 @@ class Formula:
         for found in named:
             if found.smiles and found.note and found.role == "odorant":
                 yield f"{split_dilution(found.label)[0]}: {found.note}"
+        if self.reading:
+            yield self.reading
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

@@ -113,8 +113,12 @@ class MixturePredictor:
             return Smell(formula, structures, self._given_weights(formula, structures), None)
         curves = self.curves(formula.smiles)
         _, first, which = np.unique(structures, return_index=True, return_inverse=True)
-        strength = curves[first].alone(np.bincount(which, formula.fractions)).max()
-        return Smell(formula, structures, curves.weights(formula.fractions), float(strength))
+        pooled, neat = (
+            np.bincount(which, formula.fractions),
+            formula.share("odorant", "odorless", "unknown", "background"),
+        )
+        strength, neat_strength = (float(curves[first].alone(pooled / whole).max()) for whole in (1, neat))
+        return Smell(formula, structures, curves.weights(formula.fractions), strength, neat_strength)
 
     def _as_smell(self, mixture: Any) -> Smell | Mixture:
         if isinstance(mixture, list | tuple | Intensities | Smell) or is_list(mixture):

@@ -27,6 +27,7 @@ class Smell:
     structures: list[str]  # of the components; those that count as the same molecule are equal
     weights: Floats  # each component's share of the smell
     strength: float | None  # the intensity of the strongest component; None without masses
+    neat_strength: float | None = None  # the same without the solvent
 
     @cached_property
     def mixture(self) -> Intensities:
@@ -84,10 +85,16 @@ class Smell:
 _BARELY_DETECTABLE = 1.4
 
 
+def _left_by_solvent(smell: Smell) -> float:
+    if smell.strength is None or smell.neat_strength is None:
+        return 1.0
+    return (smell.strength + _BARELY_DETECTABLE) / (smell.neat_strength + _BARELY_DETECTABLE)
+
+
 def relative_strengths(a: Smell, b: Smell) -> tuple[float, float]:
-    """Factors on the levels of either side, the larger being 1; both are 1 unless both have amounts."""
+    """Factors on the levels of either side, the larger being 1."""
     if a.strength is None or b.strength is None:
-        return 1.0, 1.0
+        return _left_by_solvent(a), _left_by_solvent(b)
     first, second = a.gain(a.strength + _BARELY_DETECTABLE), b.gain(b.strength + _BARELY_DETECTABLE)
     return first / max(first, second), second / max(first, second)
 

@@ -77,7 +77,7 @@ def _predictions_page(path: File, result: Any) -> None:
     )
     table = pd.concat([pd.DataFrame(columns | {"note": remarks}), good.drop(columns=computed)], axis=1)
     write_page(
-        path, "predictions", name or (labels.iloc[0] if len(good) == 1 else "Your molecules"),
+        path, "predictions", name or (labels.iloc[0] if len(good) == 1 else "Your molecules"), result._reading,
         count=len(good), outside=int((~inside).sum()), failed=_failed(whole), table=_used(table),
         cards=[_card(row, chances) for _, row in good[computed].assign(label=labels, alias=aliases).head(_MOST_DRAWINGS).iterrows()],
         map=picture(partial(plot_odor_map, {"": good[["dim_1", "dim_2"]].assign(name=labels)}), resizable=True) if len(good) else None,

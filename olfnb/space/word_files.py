@@ -18,9 +18,9 @@ from scipy.sparse import csr_array
 from ..core.errors import MoleculeError, OlfnbError
 from ..core.text import quoted
 from ..files.columns import find_columns, named_column, plain_words, role_of
-from ..files.lines import uncomputed
+from ..files.lines import reading_note, uncomputed
 from ..files.numbers import cell_text, is_quantity
-from ..files.tables import Source, as_source, blaming, read_frame
+from ..files.tables import Source, as_source, blaming, open_table, read_frame
 from .wordsets import WordTable, split_words, tidy_word, word_table
 
 # %% ../../nbs/methods/space/word_files.ipynb #2633b982
@@ -57,6 +57,39 @@ def _mark_columns(frame: pd.DataFrame) -> dict[str, Any]:
         ):
             columns[heading] = marks
     return columns
+
+
+_FLAG = re.compile(
+    r"(is|has) .*|(.* )?(stock|stocked|available|owned|ordered|reorder|bought|discontinued|tested|checked|done|selected|included?"
+    r"|approved|restricted|banned|ifra|reach|gras|allergens?|vegan|kosher|halal|certified|favou?rite|active|flag|train|test|valid)( .*)?"
+)
+_FLAG_OR_WORD = ("natural", "synthetic", "organic", "solid", "liquid", "toxic", "new", "diluted")
+
+
+def _flags(frame: pd.DataFrame, columns: list[str]) -> list[str]:
+    """Those of the columns of marks that keep a stock's books, and describe no smell."""
+    sure = [
+        heading
+        for heading in columns
+        if _FLAG.fullmatch(plain_words(heading))
+        and not re.search(r"\w stock$", heading.lower().removeprefix("in "))
+    ]
+    answers = [
+        heading for heading in columns
+        if all(re.fullmatch(r"[^\W\dx]+", cell_text(cell), re.IGNORECASE) for cell in frame[heading].dropna().unique())
+    ]  # fmt: skip
+    beside = {columns[i] for i in range(len(columns)) if set(columns[max(i - 1, 0) : i + 2]) & set(sure)}
+    doubtful = [
+        heading
+        for heading in columns
+        if plain_words(heading) in _FLAG_OR_WORD and (heading in beside or len(columns) < 20)
+    ]
+    flags = {*sure, *doubtful}
+    if (
+        len(set(columns) - flags - set(answers)) > 1
+    ):  # the words are marked in another way than with yes and no
+        flags |= set(answers)
+    return [heading for heading in columns if heading in flags]
 
 
 def _from_marks(frame: pd.DataFrame, columns: dict[str, Any]) -> WordTable:
@@ -135,6 +168,8 @@ def _find_words(frame: pd.DataFrame, named: str | None) -> tuple[WordTable, list
         return table, columns
     marks = _mark_columns(frame)
     others = [heading for heading in headings if heading not in marks]
+    for heading in _flags(frame, list(marks)):
+        del marks[heading]
     ratings = [heading for heading in others[1:] if not role_of(heading)[0] and _numeric(frame[heading])]
     columns = _headed(
         [heading for heading in headings if heading not in ratings and not np.any(marks.get(heading, 0))],
@@ -197,6 +232,7 @@ class WordRows(NamedTuple):
     words: WordTable
     names: list[str]
     other: pd.DataFrame
+    notes: tuple[str, ...] = ()  # on how the table was read
 
 
 def read_words(data: Any, words: str | None = None) -> WordRows:
@@ -209,7 +245,8 @@ def read_words(data: Any, words: str | None = None) -> WordRows:
     ):
         source = Source(source.data.rename_axis("name"), molecule=source.molecule)
     source.refuse_amounts("on a table of words")
-    frame = read_frame(source)
+    opened = open_table(source, headed=True)
+    frame = read_frame(opened)
     with blaming(source.path):
         if frame.empty:
             raise OlfnbError("the table has headings but no rows")
@@ -218,8 +255,12 @@ def read_words(data: Any, words: str | None = None) -> WordRows:
         table, used = _find_words(frame, words)
         rest = frame.drop(columns=used).dropna(axis=1, how="all")
         column, names, keys = _identify(rest, source)
+    uses = [*([f"{column!r} as names"] if column else []), f"{quoted(used, 6)} as words"]
+    left = list(_mark_columns(rest.drop(columns=[column] if column else [])))
+    reading = reading_note(uses) + (f"; not as words: {quoted(left)}" if left else "")
     return WordRows(
         table._replace(names=pd.Index(keys, dtype=object)),
         names,
         rest.drop(columns=[column] if column else []),
+        (*opened.hidden_note(), reading),
     )

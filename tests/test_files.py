@@ -67,7 +67,7 @@ SAME_FORMULA = [
     "Ingredient,Parts per 1000\nDPG,400\nVanillin (10% DPG),200\nLinalool,400\nTotal:,1000",
     "Material,Grams,Dilution\nLinalool,15,\nVanillin,20,10%\nLinalool,25,neat\nDPG,40,100%",
     "Material,Grams,Dilution\nLinalool,40,\nVanillin 10%,20,10% in DPG\nDPG,40,",
-    "Material,Grams,Dilution\nLinalool,40,1\nVanillin,20,0.1\nDPG,40,1",
+    "Material,Grams,Dilution fraction\nLinalool,40,1\nVanillin,20,0.1\nDPG,40,1",
     "Material,Grams,Dilution (%)\nLinalool,40,100\nVanillin,20,10\nDPG,40,100",
     "Material,Grams,Dilution in DPG\nLinalool,40,-\nVanillin,20,1:10\nDPG,40,-",
     "Material,Grams,Stock dilution\nLinalool,40,\nVanillin,20,10\nDPG,40,",
@@ -89,10 +89,11 @@ SAME_FORMULA = [
     "Material,Grams\nLinalool,40,\nVanillin,2,\nDPG,58,",
     "CAS No.,wt%\n000078-70-6,40\n121-33-5,2\n25265-71-8,58",
     "Material,%\nLinalool,40\nVanillin,2",
-    "Material,%\nLinalool,0.4\nVanillin,0.02\nDPG,0.58",
+    "Material,Fraction\nLinalool,0.4\nVanillin,0.02\nDPG,0.58",
     "Material,ppm\nLinalool,400000\nVanillin,20000",
     "Material,g,Notes\nLinalool,40,fresh\nVanillin,20,10% solution in ethanol\nDPG,40,\nNote: warm gently",
     "Material,g,Purity\nLinalool,40,98%\nVanillin 50 IPM,4,99%\nConcentrate total,44\nDPG,56,",
+    "Material,g,Purity\nLinalool,40,98\nVanillin,20,10\nDPG,40,",
     "1,Linalool,40\n2,Vanillin10%,20\n3,DPG,40",
     "Peak#,R.Time,Area,Area%,Height%,Name\n1,5.1,400,40.0,20,Linalool\n2,6.1,20,2.0,9,Vanillin\n3,7,580,58.0,71,DPG\n,,1000,100.0,100,",
     "Linalool,40\nVanillin 10% in DPG,20\nDPG,40\nTotal,100",
@@ -151,14 +152,14 @@ def test_order_and_scale_change_nothing(order, scale):
         ("Material,Grams\nLinalool,10-20", "not a number"),
         ("Material,Grams\nLinalool,40\n,5", "line 3 has an amount but no material"),
         ("Material,Grams\nLinalool,40\nVanillin,2\nTotal,100", "total is 100, but the rows add up to 42"),
-        ("Material,Grams\nLinalool,40\nTotal,40\nMaterial,Grams\nVanillin,2\nTotal,2", "add up to 42"),
-        ("Sample,Compound,Area\nA,hexanal,1\nA,octanal,2\nB,hexanal,3\nB,octanal,1", "several mixtures"),
+        ("Material,Grams\nLinalool,40\nTotal,40\nMaterial,Grams\nVanillin,2\nTotal,2", "2 samples"),
+        ("Sample,Compound,Area\nA,hexanal,1\nA,octanal,2\nB,hexanal,3\nB,octanal,1", "2 samples"),
         ("Material,Trial no 3\nLinalool,40\nVanillin,2", "`amount="),
         ("Material,Grams,%\nLinalool,40,100\nVanillin,20,10", "they disagree"),
         ("Material,Grams,Dilution\nLinalool,40,\nVanillin,20,0.1", "0.1% or 10%"),
         ("Material,Grams,Dilution\nVanillin 1%,20,10%", "the name says 1%"),
         ("Material,Grams,Dilution\nVanillin,20,150%", "at most 100%"),
-        ("Material,Amount\nLinalool,40 g\nVanillin,2 ml", "by weight"),
+        ("Material,Amount\nLinalool,40 g\nVanillin,2 drops", "by weight"),
         ("Material,Grams\nLinalool,40\nDPG,q.s.", "up to a total"),
         ("Material,%\nHouse base 7,30\nLinalool,70", r"House base 7 \(30%\)"),
         ("Material,%\nHedion,30\nLinalool,70", "did you mean 'Hedione'"),
@@ -166,13 +167,13 @@ def test_order_and_scale_change_nothing(order, scale):
         ("Material,CAS,g\nVanillin,78-70-6,1", "mend one of them"),
         ("Material,g\nCO 10%,1", "not a known name"),
         ("Material,g,Stock\nLinalool,40,100%\nVanillin,20,10%", "`dilution="),
-        ("Material,g,Purity\nLinalool,40,98\nVanillin,20,10", "`dilution="),
-        ("Material,g,Notes\nVanillin,20,use as 10% in DPG", "not a number"),
+        ("Material,g,Notes\nVanillin,20,use as 10% in DPG", "may state a dilution"),
         ("Acetic acid, hexyl ester\nAcetic acid, butyl ester", "under the heading Name"),
         ("linalool, vanillin, hexanal", "one molecule on a line"),
         ("Material,g\nDPG,10", "no odorant"),
         ("Material,g\n", "empty"),
-        ("Wat,Hoeveel\nLinalool,40\nVanillin,2", "`molecule="),
+        ("Wat,Hoeveel\nLinalool,40\nVanillin,2", "`amount="),
+        ("Wat,Hoeveel\nHuis 1,40\nHuis 2,2", "`molecule="),
         ('Material,g\n"Linalool,40\nVanillin,2', "line 2 has a stray quotation mark"),
     ],
 )
@@ -187,7 +188,7 @@ def test_options_settle_what_a_file_leaves_open(file):
     path = file("Linalool;1,500\nVanillin;500")
     assert shares(Source(path, decimal="."))["linalool"] == 0.75
     path = file("Trials of May\nWat,A,B,Sterkte\nLinalool,40,10,\nVanillin,10,100,10%")
-    assert shares(Source(path, molecule="wat", amount="A"))["vanillin"] == 0.2
+    assert shares(Source(path, molecule="wat", amount="A", dilution="none"))["vanillin"] == 0.2
     assert shares(Source(path, molecule="Wat", amount="3", dilution="Sterkte"))["vanillin"] == pytest.approx(
         1 / 11
     )
@@ -196,11 +197,11 @@ def test_options_settle_what_a_file_leaves_open(file):
     assert skipped.unidentified == 0.3 and "House base 7" in skipped.summary
 
 
-def test_other_encodings_are_named_not_guessed(file):
-    path = file("Matière,g\nLinalool,1", encoding="cp1252")
+def test_a_rare_encoding_is_named(file):
+    path = file("Matière,g\nLinalool,1", encoding="mac_roman")
     with pytest.raises(OlfnbError, match="`encoding="):
         read_formula(path)
-    assert shares(Source(path, encoding="cp1252")) == {"linalool": 1}
+    assert shares(Source(path, encoding="mac_roman")) == {"linalool": 1}
 
 
 def test_a_peak_table(file):

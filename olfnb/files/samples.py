@@ -213,6 +213,10 @@ _NO_KEY = re.compile(
 )
 
 
+def _continued(above: str, text: str) -> str:
+    return text or above
+
+
 def _long(sample: Sample) -> Parts:
     table, records = sample.table, sample.records
     groups = [i for i in find_columns(table.columns, "group") if i in sample.free]
@@ -235,7 +239,7 @@ def _long(sample: Sample) -> Parts:
     amounts = [magnitude(record.cells[weighed[0]]) if weighed else 0 for record in records]
     for column in columns:
         texts = [cell_text(cell) for cell in column_cells(records, column)]
-        keys = list(accumulate(texts, lambda above, text: text or above))
+        keys = list(accumulate(texts, _continued))
         asked = column in groups and set(keys) == {str(table.source.sample)}
         if asked or (keys[0] and len(set(keys)) > 1 and _is_key(sample, column, keys, materials, amounts)):
             mark = _shown_mark(
@@ -374,7 +378,7 @@ def _numbered(parts: Parts) -> Parts:
 def _by_heading(table: Table) -> Table:
     """`table`, with its options naming columns by their exact headings, which stay when others go."""
     options = {name: getattr(table.source, name) for name in ("molecule", "amount", "dilution")}
-    exact = {
+    exact: dict[str, Any] = {
         name: table.columns[named_column(table.columns, str(text))]
         for name, text in options.items()
         if text is not None and not is_none(text)

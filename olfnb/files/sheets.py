@@ -148,17 +148,18 @@ def _reading(sample: Sample, name: str, columns: NumberColumns, unit: str, relat
         amounts = "peak areas (shares of the mass of the listed peaks, without response factors)"
     if sample.turned:
         return reading_note([f"the headings as names, {name!r} {sample.where} as {amounts}"])
-    meanings = {
-        columns.amount: amounts,
-        columns.unit: "their units",
-        **dict.fromkeys([*columns.dilutions, *columns.remarks], "dilutions"),
-        columns.purity: f"dilutions where it is below {ASSAY:.0%}",
-        columns.diluent: "their solvents",
-        **dict.fromkeys(columns.rivals, "a check"),
+    meanings: dict[str, Sequence[int | None]] = {
+        amounts: [columns.amount],
+        "their units": [columns.unit],
+        "dilutions": [*columns.dilutions, *columns.remarks],
+        f"dilutions where it is below {ASSAY:.0%}": [columns.purity],
+        "their solvents": [columns.diluent],
+        "a check": columns.rivals,
     }
+    used = {i: meaning for meaning, positions in meanings.items() for i in positions if i is not None}
     uses = identity_uses(sample.table, sample.identity)
-    uses += [f"{headings[i]!r} as {meaning}" for i, meaning in meanings.items() if i is not None]
-    unused = unheaded_amounts(sample.table, sample.records, [i for i in sample.free if i not in meanings])
+    uses += [f"{headings[i]!r} as {meaning}" for i, meaning in used.items()]
+    unused = unheaded_amounts(sample.table, sample.records, [i for i in sample.free if i not in used])
     remarks = [f"sample {name!r} {sample.where}"] if name and sample.where else []
     remarks += [f"not read: {quoted([headings[i] for i in unused], 5)}"] if unused else []
     return "; ".join([reading_note(uses), *remarks])

@@ -28,6 +28,10 @@ _UNREADABLE = (
 )
 
 
+def _settings(archive: zipfile.ZipFile) -> bytes:
+    return b"".join(archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
+
+
 @contextmanager
 def _workbook(path: Path, *, values: bool = False) -> Iterator[tuple[Any, zipfile.ZipFile]]:
     """A workbook and the archive that it is."""
@@ -39,7 +43,7 @@ def _workbook(path: Path, *, values: bool = False) -> Iterator[tuple[Any, zipfil
             check_size(sum(part.file_size for part in archive.infolist()), MAX_WORKBOOK_BYTES)
             with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which we do not use
                 book = load_workbook(file, read_only=True, data_only=values, keep_links=False)
-            if not book.worksheets:
+            if not book.worksheets or b"purl.oclc.org/ooxml" in _settings(archive):
                 raise OlfnbError(_UNREADABLE)
             with closing(book):
                 yield book, archive
@@ -139,11 +143,6 @@ def _rows(book: Any, name: str, first: int = 1) -> Iterator[Any]:
     return rows
 
 
-def _never_computed(archive: zipfile.ZipFile) -> bool:
-    parts = (archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
-    return any(re.search(rb"""fullCalcOnLoad=["'](1|true)""", part) for part in parts)
-
-
 def _stored(cell: Any, formula: Any, stale: bool) -> Any:
     missing = (cell.value is None and cell.data_type != "str") or (stale and cell.value == 0)
     if formula.data_type == "f" and missing:
@@ -155,7 +154,7 @@ def sheet_lines(path: Path, name: str) -> Iterator[RawRow]:
     """The rows of one sheet, with the values that the user sees."""
     with ExitStack() as stack:
         book, archive = stack.enter_context(_workbook(path))
-        stale = _never_computed(archive)
+        stale = bool(re.search(rb"""fullCalcOnLoad=["'](1|true)""", _settings(archive)))
         values: Iterator[Any] | None = None
         for number, row in enumerate(_rows(book, name), 1):
             if values is None and any(cell.data_type == "f" for cell in row):

@@ -284,10 +284,10 @@ def _checked(found: Material, line: Line) -> Material:
             continue
         drawn = f"{found.name} ({found.smiles})" if found.use else found.smiles
         if _contradict(claimed, found):
-            return unknown(
-                text,
-                f"{text!r} is {claimed.smiles}, but the structure beside it is {drawn}; mend one of them",
+            problem = (
+                f"{text!r} is {claimed.smiles}, but the structure beside it is {drawn}; mend one of them"
             )
+            return replace(unknown(text, problem), origin=CONTRADICTED)
         return replace(found, note=join_notes(found.note, f"the structure is an isomer of {claimed.label}"))
     return found
 

@@ -19,7 +19,7 @@ from .material import Material
 
 # %% ../../nbs/methods/materials/masses.ipynb #ddde5b76
 TYPICAL_DENSITY = 0.95
-_ATOMS = {"C": 16.3, "O": 7.0, "N": 4.0, "S": 12.0, "Cl": 12.0, "Br": 15.0}
+_ATOMS = {"C": 16.3, "O": 9.0, "N": 4.0, "S": 12.0, "Cl": 12.0, "Br": 15.0}
 
 
 @lru_cache(maxsize=4096)
@@ -35,10 +35,10 @@ def _density(smiles: str) -> float:
         return 1.0
     mol = to_mol(smiles)
     volume = 32 - 19 * CalcNumRings(mol) + sum(_ATOMS.get(atom.GetSymbol(), 10.0) for atom in mol.GetAtoms())
-    volume -= 12 * sum(atom.GetSymbol() == "O" and atom.GetTotalNumHs() == 1 for atom in mol.GetAtoms())
+    volume -= 14 * sum(atom.GetSymbol() == "O" and atom.GetTotalNumHs() == 1 for atom in mol.GetAtoms())
     for bond in mol.GetBonds():
         to_oxygen = "O" in (bond.GetBeginAtom().GetSymbol(), bond.GetEndAtom().GetSymbol())
-        volume -= (bond.GetBondTypeAsDouble() - 1) * (14 if to_oxygen and not bond.GetIsAromatic() else 6)
+        volume -= 2.5 if bond.GetIsAromatic() else (bond.GetBondTypeAsDouble() - 1) * (16 if to_oxygen else 6)
     return min(max(molecular_weight(smiles) / max(volume, 1), 0.6), 1.6)
 
 

@@ -59,6 +59,12 @@ def shares(source, materials=None):
         ("Comments", "98% pure", "diluted to 10%; very strong"),
         ("Remark,Shelf", "new bottle,3", "strong (10 % in EtOH),4"),
         ("Remark,Dilution", ",", "10% dil.,"),
+        ("Type", "neat", "10%"),
+        ("Notes", "max 2% in the product", "10% in jojoba"),
+        ("Notes", "", "1:10"),
+        ("Conc.", "-", "10%"),
+        ("Active", "100", "10"),
+        ("Dilution (1:x)", "1", "10"),
         ("Pre-dilution", "", "1:9"),
         ("Dilution", "neat", "1 + 9"),
         ("Dilution", "", "10:90"),
@@ -114,11 +120,11 @@ def test_a_dilution_in_a_list_is_never_ignored(file):
     ("unit", "share"),
     [
         ("g/L", 1e-3), ("mg/l", 1e-6), ("µg/L", 1e-9), ("ug L-1", 1e-9), ("ng·L⁻¹", 1e-12), ("mg per litre", 1e-6),
-        ("mg/kg", 1e-6), ("μg/kg FW", 1e-9), ("ng/kg", 1e-12), ("ng/g", 1e-9), ("µg/mL", 1e-6), ("ppb", 1e-9),
+        ("mg/kg", 1e-6), ("μg/kg FW", 1e-9), ("ng/kg", 1e-12), ("ng/g", 1e-9), ("µg/mL", 1e-6), ("ppb", 1e-9), ("parts per million", 1e-6),
         ("mg/100 mL", 1e-5), ("mM", 154.25e-6), ("µmol/L", 154.25e-9), ("nmol/g", 154.25e-9),
     ],
 )  # fmt: skip
-@pytest.mark.parametrize("layout", ["Compound,{0}\n{1},2", "Compound,Content ({0})\n{1},2", "Compound,Amount,Unit\n{1},2,{0}", "Compound,Amount\n{1},2 {0}", "Compound,RT,Conc.\n,min,{0}\n{1},9.1,2"])  # fmt: skip
+@pytest.mark.parametrize("layout", ["Compound,{0}\n{1},2", "Compound,Content ({0})\n{1},2", "Compound,Amount,Unit\n{1},2,{0}", "Compound,Amount\n{1},2 {0}", "Compound,RT,Area,Conc.\n,min,,{0}\n{1},9.1,700,2", "Compound,Amount,Measure\n{1},2,{0}", "Table 1. Volatiles ({0}) of a juice\nCompound,Mean\n{1},2"])  # fmt: skip
 def test_concentrations_are_shares_of_water(file, layout, unit, share):
     formula = read_formula(file(layout.format(unit, "linalool")))
     assert formula.fractions.tolist() == pytest.approx([2 * share], rel=1e-4) and formula.medium == "water"
@@ -153,6 +159,13 @@ def test_moles_and_volumes_become_masses(file):
 def test_no_total_makes_percentages_jump(total):
     found = shares({"linalool": f"{0.6 * total}%", "citral": f"{0.4 * total}%"})
     assert found["linalool"] == pytest.approx(0.006 * total)
+
+
+def test_a_measured_percentage_is_no_relative_area(file):
+    assert shares(file("RT,Name,Conc. (%)\n9.1,linalool,0.6\n11,citral,0.4")) == {
+        "linalool": 0.006,
+        "citral": 0.004,
+    }
 
 
 def test_three_decimals_cannot_be_thousands_of_percent(file):
@@ -317,3 +330,4 @@ def test_a_flag_is_no_odor_word(file, flags, yes, no):
     result = odor_map(file(f"name,rose,mint,{flags}\nA,1,0,{yes},{no}\nB,1,1,{no},{yes}\nC,0,1,{yes},{yes}"))
     assert sorted(result.words["word"]) == ["mint", "rose"] and "not as words" in result.notes[-1]
     assert set(flags.split(",")) < set(result.table)
+    assert len(odor_map(file("name,rose,natural\nA,1,0\nB,1,1"), words="rose,natural").words) == 2

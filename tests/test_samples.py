@@ -44,6 +44,9 @@ TWO_SAMPLES = [
     ("Sample: a\nPK,RT,Area,Name\n1,3.1,60,hexanal\n2,9,40,citral\nSample: b\nPK,RT,Area,Name\n1,3.1,10,hexanal\n2,11,90,eugenol", "a", "b"),
     ("Green,,,Spicy,\nMaterial,g,,Material,g\nhexanal,60,,hexanal,10\ncitral,40,,eugenol,90\n,,,DPG,0", "Green", "Spicy"),
     ("g,Material A,g,Material B\n60,hexanal,10,hexanal\n40,citral,90,eugenol", "1", "2"),
+    ("Material,g,,Ingredient,Weight\nhexanal,60,,hexanal,10\ncitral,40,,eugenol,90", "1", "2"),
+    ("Compound,Wine A (mg/L),Wine B (mg/L)\nhexanal,60,10\ncitral,40,\neugenol,,90", "Wine A", "Wine B"),
+    ("Sample,,hexanal Results,,citral Results,,eugenol Results,\nName,Data File,RT,Final Conc.,RT,Final Conc.,RT,Final Conc.\nX,1.D,3,60,9,40,11,0\nY,2.D,3,10,,,11,90", "X", "Y"),
     ("hexanal,60,hexanal,10\ncitral,40,eugenol,90", "1", "2"),
 ]  # fmt: skip
 
@@ -70,6 +73,12 @@ def test_two_samples_in_every_layout(file, text, first, second):
         "PK,RT,Area,Name\n1,3.1,60,hexanal\nPage 2\nPK,RT,Area,Name\n2,9,40,citral",
         "Compound,Formula,Area\nhexanal,C6H12O,60\ncitral,C10H16O,40\nneral,C10H16O,0",
         "Compound,Mean,SD\nhexanal,60,3\ncitral,40,1",
+        'Name,Area,Area%\nhexanal,"600,000",60.00\ncitral,"400,000",40.00',
+        "Name;Area;Area%\nhexanal;600;60,00\ncitral;400;40,00",
+        "Name,Price,g\n,(EUR),\nhexanal,3,60\ncitral,4,40",
+        "Family,Material,g\nGreen,hexanal,30\nGreen,hexanal,30\nLemon,citral,20\nLemon,citral,20",
+        "Material,Grams,Drops\nhexanal,0.6,22\ncitral,0.4,19",
+        'No.,Compoundsa,RIᵇ,%ᶜ,Identification\n1,hexanal,800,60,"RI, MS"\n2,citral,1240,40,"RI, MS"\n,Oil yield (%),,1.2,\na In order of elution from the column',
         "Wine,hexanal,citral\nonly one,60,40",
         "[Header]\nSample Name\tx\n\n[MC Peak Table]\n# of Peaks\t2\nPeak#\tRet.Time\tMass\tArea\tHeight\tA/H\tConc.\tMark\tName\tSI\tCAS #\n"
         "1\t3.1\t56.00\t60\t9\t6.7\t0.000\t V \thexanal\t97\t66 - 25 - 1\n2\t9.0\t69.00\t40\t30\t1.3\t0.000\t\tcitral\t91\t0 - 0 - 0\n\n"
@@ -87,6 +96,12 @@ def test_shares_that_make_two_wholes_are_two_samples(file):
     assert list(read_samples(path)) == ["x", "y"]
     with pytest.raises(OlfnbError, match="193%"):
         read_formula(Source(path, sample="none"))
+
+
+@pytest.mark.parametrize("heading", ["ID", "Name", "x"])
+def test_codes_before_the_materials_are_samples(file, heading):
+    path = file(f"{heading},Compound,g\nF1,geraniol,6\nF1,nerol,4\nF2,vanillin,5\nF2,coumarin,5")
+    assert list(read_samples(path)) == ["F1", "F2"]
 
 
 def test_layouts_combine_and_options_still_name_columns(file):

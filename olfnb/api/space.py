@@ -144,7 +144,7 @@ def odor_map(
     ----------
     table : a file, `Source` or DataFrame, with a 0/1 column for each word or one column of separated words.
     n_components : the number of dimensions; 6 by default.
-    words : the column of words, where its heading does not tell.
+    words : the column of words, where its heading does not tell; or the 0/1 columns, separated by commas.
     space : a fitted `PerceptualSpace` or its file. The rows are then placed in it, without a refit.
     n_jobs : threads; -1 is every core.
 

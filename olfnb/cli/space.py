@@ -41,7 +41,10 @@ def space(
         typer.Option(metavar="N", help="The number of dimensions; 6 by default.", show_default=False),
     ] = None,
     words: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column of words.", show_default=False)
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="The column of words, or the 0/1 columns with commas.", show_default=False
+        ),
     ] = None,
     save: Annotated[
         Path | None, typer.Option(help="Save the space to an .npz file.", show_default=False)

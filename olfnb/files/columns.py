@@ -20,6 +20,7 @@ from .units import PPT, UNITS, split_unit
 def plain_words(text: str) -> str:
     """Lower-case words without accents or punctuation; `%` and `‰` count as words."""
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", text)  # CompoundName
+    text = re.sub("[ʰ-ʸᴬ-ᶿ]", "", text)  # a footnote's raised letter
     letters = "".join(
         c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c)
     )
@@ -68,7 +69,7 @@ _HEADINGS = {
     ],
     "purity": [r"(% )?(purity|assay|reinheit|purete|pureza)( (%|pct|percent))?"],
     "dilution": [
-        r"(% )?(pre ?)?(dilution|dil|diluted( to)?|verdunnung|dilucion|diluizione|strength|solution)( (%|pct|percent|in|factor|fraction|dpg))*",
+        r"(% )?(pre ?)?(dilution|dil|diluted( to)?|verdunnung|dilucion|diluizione|strength|(in )?solution|active( content)?)( (%|pct|percent|in|factor|fraction|dpg|fold))*",
         r"(?!.*(weight|amount|gram|after|before|final| g$))(.* )?dilutions?( .*)?",
     ],
     "concentration": [rf"(stock )?(concentration|conc|konzentration){_TAIL}"],
@@ -102,14 +103,14 @@ IDENTITY = ("smiles", "name", "cas")  # the roles that say which molecule a row 
 @lru_cache(maxsize=4096)
 def role_of(heading: str) -> tuple[str, int]:
     """The role of a heading ("" if unknown), and its rank among headings of that role; 0 is best."""
-    if len(heading) > 60:
+    if len(heading) > 60 or re.fullmatch(r"[\d.,eE+-]*\d", heading):
         return "", 0
     words, _ = _split_heading(heading)
     rest, unit = split_unit(heading)
     for role, rank, pattern in _PATTERNS:
         if pattern.fullmatch(words):
             return role, rank
-    if unit in (*UNITS, PPT):
+    if unit in (*UNITS, PPT) and rest != heading:
         role, rank = role_of(rest) if plain_words(rest) else ("amount", 3)
         return (role, rank) if role in ("amount", "concentration") else ("amount", BY_UNIT)  # "Trial 3 (g)"
     return ("amount", BY_UNIT) if _LABELED.fullmatch(words) else ("", 0)  # "S1 : Area"

@@ -26,7 +26,7 @@ _NAMED = {
 _SOLVENT = (
     rf"{'|'.join(_NAMED.values())}|cso|castor oil|citr|(ipm|dpg)[-/]tec|"
     r"dpg|dep|ipm|tec|bb|pg|mpg|mct|dpm|ipp|doa|mmb|etoh|alc|eth|ethanol|(perfumer'?s'? |ethyl )?alcohol|triacetin"
-    r"|(di)?propylene glycol|triethyl citrate|isopropyl myristate|diethyl phthalate|benzyl benzoate|dowanol|(mineral|paraffin) oil|solvent"
+    r"|(di)?propylene glycol|triethyl citrate|isopropyl myristate|diethyl phthalate|benzyl benzoate|dowanol|(mineral|paraffin|carrier) oil|jojoba( oil)?|fco|(fractionated )?coconut oil|vodka|isopropanol|solvent"
 )
 _FILLER = r"(\s*\b(w/w|sol|soln|solution|dil|dilution|diluted|nat|natural|fcc|fg|min|pure)\b\.?)*"
 _RATIO = r"\b1 ?: ?\d+\b|\b1 in \d+\b|\b1/10+\b"
@@ -68,8 +68,8 @@ def diluent_of(*texts: str) -> str:
     )
 
 # %% ../../nbs/methods/files/dilutions.ipynb #2e91b0c1
-_NEAT = re.compile(r"|-+|–|—|neat|pure?|none|null|undiluted|as is|n/?a|rein", re.IGNORECASE)
-_CELL = re.compile(rf"@? ?(?P<number>.+?){_IN_SOLVENT}\)?", re.IGNORECASE)
+_NEAT = re.compile(r"|-+|–|—|neat|pure?|none|null|undiluted|as is|n/?a|no|false|rein", re.IGNORECASE)
+_CELL = re.compile(rf"@? ?(?P<number>.+?)({_IN_SOLVENT}\)?|(?<=%) in \D+)", re.IGNORECASE)
 _PARTS = re.compile(r"(\d+) ?(:|/|\+|in) ?(\d+)")
 
 
@@ -90,6 +90,8 @@ def is_solvent(cell: object) -> bool:
 def bare_unit(heading: str, cells: Sequence[object], mark: str) -> str:
     """What numbers without a unit mean among these `strength_cell`s: a unit, "fraction" or "factor"."""
     words = set(plain_words(heading).split())
+    if re.search(r"1 ?[:/] ?[a-z]|\bfold\b", heading, re.IGNORECASE):
+        return "factor"
     if stated := [
         unit for unit in ("fraction", "factor", "ppm", "‰", "%", "percent", "pct") if unit in words
     ]:
@@ -126,7 +128,7 @@ def _of_ratio(part: int, sign: str, other: int, bare: str) -> float:
 
 def read_strength(cell: object, mark: str, bare: str = "%") -> float:
     """The share of odorant in a solution, above 0 and at most 1."""
-    if ratio := _PARTS.fullmatch(cell_text(cell)):
+    if ratio := _PARTS.fullmatch(re.sub(r"(?i)^(\d+) ?(x|×|-?fold)$", r"1 in \1", cell_text(cell))):
         strength = _of_ratio(int(ratio[1]), ratio[2], int(ratio[3]), bare)
     else:
         value, unit, _ = read_quantity(cell, mark)
@@ -143,9 +145,8 @@ def read_strength(cell: object, mark: str, bare: str = "%") -> float:
     return strength
 
 # %% ../../nbs/methods/files/dilutions.ipynb #0c7c8495
-_DILUTING = (
-    rf"\b(pre-?)?(dil|dilut\w*|sol|soln|solution|verd\w*|lösung)\b|@ ?\d|(%|\d)[ (]*(in )?({_SOLVENT})\b"
-)
+_PRODUCT = r"(the |a |an )?(final|finished|product|formula|concentrate|compound|blend|fine|fragrance|perfume|ed[cpt]|cat|soap|leave)"
+_DILUTING = rf"\b(pre-?)?(dil|dilut\w*|sol|soln|solution|verd\w*|lösung)\b|@ ?\d|(%|\d)[ (]*(in )?({_SOLVENT})\b|% in (?!{_PRODUCT})|^(at |1 ?:)"
 _REMARK = re.compile(
     rf"((used|weighed|pre-?diluted|diluted|dilution|dil|solution|sol|stock|to|at|as|an?)\b[.:]? ?|@ ?)*{_STRENGTH}{_IN_SOLVENT}( stock)?",
     re.IGNORECASE,

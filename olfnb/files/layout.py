@@ -115,6 +115,7 @@ class Layout(NamedTuple):
     fields: int = 0  # in a line of delimited text, with the empty ones that all lines end in
     line: int = 0  # of the headings
     titles: tuple[str, ...] = ()  # the cells of the line above them
+    caption: str = ""  # all text above them
 
 
 def distinct(headings: Iterable[Any]) -> list[str]:
@@ -135,12 +136,15 @@ def _extent(cells: Sequence[Any]) -> int:
     return max((position for position, cell in enumerate(cells, 1) if cell_text(cell)), default=0)
 
 
-def _is_units(cells: Sequence[Any]) -> bool:
+def _is_units(cells: Sequence[Any], nameless: bool) -> bool:
     """Whether a line holds only units, or a rule such as `---`."""
     texts = filled(cells)
     rest = [text for text in texts if not find_unit(text) and not re.fullmatch(r"[-=_:]{3,}", text)]
-    remarks = all(re.fullmatch(r"\([^()]*\)|\[[^\[\]]*\]|units?|min|-", text, re.IGNORECASE) for text in rest)
-    return remarks and (len(rest) < len(texts) or len(texts) > 1)
+    remarks = all(
+        re.fullmatch(r"\([^()]*\)|\[[^\[\]]*\]|units?|min|-|[$€£¥](/\w+)?|°C", text, re.IGNORECASE)
+        for text in rest
+    )
+    return remarks and (len(rest) < len(texts) or len(texts) > (0 if nameless else 1))
 
 
 def _second_level(headings: Sequence[str], below: Sequence[str]) -> list[str] | None:
@@ -170,7 +174,10 @@ def under_headings(sample: Sequence[RawRow], first: int, delimited: bool) -> Lay
     start, headings = line + 1, texts(cells)
     for number, under in body[:2]:
         below = ["" if low == top else low for top, low in zip(texts(cells), texts(under), strict=True)]
-        if _is_units(below):
+        nameless = not any(
+            low for top, low in zip(headings, below, strict=True) if role_of(top)[0] in IDENTITY
+        )
+        if _is_units(below, nameless and any(role_of(top)[0] in IDENTITY for top in headings)):
             units = [text.strip("()[]") for text in below]
             headings = [
                 f"{text} ({unit})" if heading_unit(unit) else text
@@ -182,7 +189,8 @@ def under_headings(sample: Sequence[RawRow], first: int, delimited: bool) -> Lay
             break
         start = number + 1
     titles = tuple(texts(sample[first - 1][1])) if first else ()
-    return Layout(distinct(headings), start, fields=fields, line=line, titles=titles)
+    caption = " ".join(text for _, above in sample[:first] for text in filled(above))
+    return Layout(distinct(headings), start, fields=fields, line=line, titles=titles, caption=caption)
 
 
 _HEADING_WORD = re.compile(

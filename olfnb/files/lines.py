@@ -102,6 +102,10 @@ def identity_columns(table: Table, rows: Sequence[Record]) -> dict[str, int]:
         return found or {"name": 0}
     if not table.layout.has_headings:
         return _without_headings(table, rows)
+    # "Identification" may head the methods, and "Item" a code.
+    weak = "name" in found and "smiles" not in found and role_of(table.columns[found["name"]])[1] > 1
+    if weak and not likeness(_cells(rows, found["name"])):
+        found["name"] = _by_content(table, rows, {}).get("name", found["name"])
     if "smiles" not in found:
         found |= _by_content(table, rows, found)
     if not found:

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, groupby, islice
+from itertools import accumulate, groupby, islice, pairwise
 from typing import Any
 
 from ..core.errors import OlfnbError
@@ -86,6 +86,13 @@ def _base(heading: str, position: int) -> str:
     return re.sub(r"(?<=\D)\.\d+$", "", undistinct(heading, position))  # as pandas numbers them
 
 
+def _set_apart(sample: Sample, headings: Sequence[str]) -> list[int]:
+    """The columns of materials under different headings, if an empty column stands between each two."""
+    names = sorted(find_columns(headings, "name"))
+    names = [i for i in names if names[1:] and likeness(column_cells(sample.records, i)[:40]) > 0.5]
+    return names if all("" in headings[left:right] for left, right in pairwise(names)) else []
+
+
 def _side_by_side(sample: Sample) -> Parts:
     table, width = sample.table, len(sample.table.columns)
     headings = [_base(heading, i) for i, heading in enumerate(table.columns)]
@@ -99,7 +106,7 @@ def _side_by_side(sample: Sample) -> Parts:
         named = [
             i for i in named if role_of(words[i])[0] or likeness(column_cells(sample.records, i)[:40]) > 0.5
         ]
-        firsts = [i for i in named if words[i] == words[named[0]]]
+        firsts = [i for i in named if words[i] == words[named[0]]] or _set_apart(sample, headings)
     else:
         firsts = [
             i for i in range(width) if width > 3 and likeness(column_cells(sample.records, i)[:40]) > 0.5
@@ -133,7 +140,41 @@ def _side_by_side(sample: Sample) -> Parts:
     return parts
 
 # %% ../../nbs/methods/files/samples.ipynb #ba10f597
+def _under_compounds(sample: Sample) -> Sample:
+    """A quantitation report with one column for each compound, under its name."""
+    table = sample.table
+    titles = [
+        re.sub(r"(?i) (results|method)$", "", title) for title in accumulate(table.layout.titles, _continued)
+    ]
+    compounds = (
+        {title for title in titles if likeness([title]) == 1}
+        if len(filled(table.layout.titles)) > 1
+        else set()
+    )
+    best: dict[str, int] = {}
+    ranked = headed_amounts(
+        table, sample.records, [i for i, title in enumerate(titles) if title in compounds]
+    )
+    for column in sorted(
+        ranked, key=lambda i: [word not in plain_words(table.columns[i]) for word in ("final", "conc")]
+    ):
+        if "istd" not in plain_words(titles[column]):
+            best.setdefault(titles[column], column)
+    if not best:
+        return sample
+    kept = [
+        i
+        for i, title in enumerate(titles)
+        if title not in compounds and not holds_amounts(column_cells(sample.records, i))
+    ]
+    headings = [
+        f"{title} ({heading_unit(table.columns[i])})".removesuffix(" ()") for title, i in best.items()
+    ]
+    return sample.narrowed([*kept, *best.values()], [*(table.columns[i] for i in kept), *headings])
+
+
 def _in_rows(sample: Sample) -> Parts:
+    sample = _under_compounds(sample)
     table, records = sample.table, sample.records
     if table.source.molecule or table.source.amount or len(table.columns) < 2 or table.word == "record":
         return []
@@ -157,7 +198,8 @@ def _in_rows(sample: Sample) -> Parts:
         return []
     units = find_columns(table.columns, "unit")
     labels = (
-        find_columns(table.columns, "group")
+        find_columns(table.columns, "name")[:1]
+        + find_columns(table.columns, "group")
         + [i for i in texts if kinds[i] in ("name", "smiles") and i not in units]
         + texts
     )
@@ -166,7 +208,7 @@ def _in_rows(sample: Sample) -> Parts:
     source = replace(table.source, decimal=mark)
     turned = replace(
         table,
-        layout=Layout(["name", "amount", "unit"]),
+        layout=Layout(["name", "amount", "unit"], caption=table.layout.caption),
         source=source,
         appearance=table.appearance._replace(merged=()),
     )
@@ -182,6 +224,9 @@ def _in_rows(sample: Sample) -> Parts:
     return parts
 
 # %% ../../nbs/methods/files/samples.ipynb #43a63d01
+_CODE = re.compile(r"\D*[a-z _-][A-Z]|[A-Z]|[^\W\d]\D*\d+")  # wineA, B, F12
+
+
 def _is_key(
     sample: Sample, column: int, keys: Sequence[str], materials: Sequence[str], amounts: Sequence[float]
 ) -> bool:
@@ -196,7 +241,16 @@ def _is_key(
     if (role, rank) == ("group", 0):
         return count < len(keys) or again > 0
     complete = len(filled(column_cells(sample.records, column))) == len(keys)
-    if role == "group" and complete and len(list(groupby(keys))) == count <= 2 * len(keys) / 3:
+    labels = (
+        role == "name"
+        or plain_words(sample.table.columns[column]) in ("id", "code")
+        or all(_CODE.fullmatch(key) for key in set(keys))
+    )
+    if (
+        (role == "group" or (labels and column < min(sample.identity.values())))
+        and complete
+        and len(list(groupby(keys))) == count <= 2 * len(keys) / 3
+    ):
         return True
     sums: dict[str, float] = defaultdict(float)
     for key, amount in zip(keys, amounts, strict=True):
@@ -209,7 +263,7 @@ def _is_key(
 
 
 _NO_KEY = re.compile(
-    r"\b(notes?|remarks?|comments?|supplier|vendor|class|family|category|phase|match|qual|score|price|cost)\b"
+    r"\b(notes?|remarks?|comments?|supplier|vendor|shelf|box|location|class|family|category|phase|match|qual|score|price|cost)\b"
 )
 
 
@@ -286,7 +340,10 @@ def _one_formula(sample: Sample, columns: Sequence[int]) -> bool:
     """Whether columns are in proportion, and in units that make them the same formula."""
     units = [heading_unit(sample.table.columns[i]) for i in columns]
     shares = [unit for unit in units if unit in UNITS and UNITS[unit].kind == "share"]
-    if not all(units) or len(shares) > 1:
+    trials = any(
+        re.match(r"(?i)trial|sample|mod|version|lot|v ?\d", sample.table.columns[i]) for i in columns[1:]
+    )
+    if not all(units) or len(shares) > 1 or (trials and len(set(units)) == 1):
         return False
     first = [magnitude(cell) for cell in column_cells(sample.records, columns[0])]
     cells = [[magnitude(cell) for cell in column_cells(sample.records, i)] for i in columns[1:]]

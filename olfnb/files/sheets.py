@@ -19,17 +19,18 @@ from .amounts import AmountRow, fill_rest, to_one_unit, weigh_traces, whole_of, 
 from .columns import is_area
 from .layout import Layout, filled
 from .lines import SECTION, Line, Lines, identity_uses, is_total, reading_note, to_line
+from .looks import likeness
 from olfnb.files.number_columns import (
     NumberColumns,
     find_number_columns,
     unheaded_amounts,
     with_decimal_mark,
 )
-from .numbers import cell_text, is_amount, is_gap
+from .numbers import cell_text, is_amount, is_gap, plain_mark
 from .samples import Sample, choose_sample, split_samples
 from .strengths import ASSAY, diluted, read_dilutions
 from .tables import Record, Source, Table, as_pairs, as_source, blaming, is_table, open_table
-from .units import PPT, UNITS, find_unit, heading_unit
+from .units import PPT, UNITS, caption_unit, find_unit, heading_unit
 
 # %% ../../nbs/methods/files/sheets.ipynb #3d67b3c0
 MAX_FORMULA_ROWS = 5000
@@ -61,7 +62,8 @@ class Sheet:
 
 # %% ../../nbs/methods/files/sheets.ipynb #01f8f7fa
 _CLASS = re.compile(
-    r"(?P<sure>(oxygenated |oxygen-containing )?(mono|sesqui|di)terpen(es?|oids?)( (hydrocarbons?|alcohols|esters|oxides))?|phenylpropanoids)"
+    r"(?P<sure>(oxygenated |oxygen-containing )?(mono|sesqui|di)terpen(es?|oids?)( (hydrocarbons?|alcohols|esters|oxides))?|phenylpropanoids"
+    r"|((essential )?oil |extraction )?yield\b.*|(number|no\.?) of .*)"
     r"|(aliphatic |aromatic |higher |fatty |ethyl |acetate )?(alcohols|aldehydes|ketones|esters|acids|hydrocarbons|lactones|phenols|terpenes|furans|pyrazines)",
     re.IGNORECASE,
 )
@@ -79,8 +81,14 @@ def _material_rows(
     for position, (record, cell) in enumerate(zip(records, cells, strict=True)):
         line = to_line(table, identity, record, range(len(table.columns)))
         text = " ".join(filled(record.cells))
-        if position > last and rows and rows[-1].kind == "total" and not is_total(line):
-            notes.append(f"{line.place}, under the total, was read as a remark: {text[:60]!r}")
+        footnote = (
+            len(filled(record.cells)) == 1
+            and text.count(" ") > 3
+            and not likeness([text[:30]])
+            and columns.amount is not None
+        )
+        if position > last and rows and (rows[-1].kind == "total" or footnote) and not is_total(line):
+            notes.append(f"{line.place}, under the table, was read as a remark: {text[:60]!r}")
         elif line.problem:
             raise OlfnbError(f"{line.place}: {line.problem}")
         elif (group := _CLASS.fullmatch(line.name)) and (analysis or group["sure"] or not cell_text(cell)):
@@ -128,6 +136,9 @@ def _read_amounts(sample: Sample, rows: Sequence[AmountRow], columns: NumberColu
     if is_area(heading) and stated != "%":  # areas come in the detector's own units
         stated = ""
     unit = asked or _known_unit(stated, f"the heading {heading!r}")
+    if not unit and not is_area(heading):
+        notes = [texts[0] for record in sample.records[-5:] if len(texts := filled(record.cells)) == 1]
+        unit = caption_unit(" ".join([sample.table.layout.caption, *notes]))
     for row in rows:
         written = "" if columns.unit is None else cell_text(row.cells[columns.unit])
         try:
@@ -172,9 +183,11 @@ def table_sheet(sample: Sample, name: str = "") -> Sheet:
         raise OlfnbError(_TOO_LONG)
     columns = find_number_columns(table, records, sample.identity.values())
     rows, notes = _material_rows(table, records, sample.identity, columns)
-    table = with_decimal_mark(
-        table, records, [] if columns.amount is None else [columns.amount], columns.dilutions
-    )
+    amounts = [] if columns.amount is None else [columns.amount]
+    shown = plain_mark(record.cells[i] for i in (*amounts, *columns.rivals) for record in records)
+    if shown and columns.rivals and not table.source.decimal:
+        table = replace(table, source=replace(table.source, decimal=shown))
+    table = with_decimal_mark(table, records, amounts, columns.dilutions)
     unit, relative = "", False
     if columns.amount is None:
         refuse_options("on a list without amounts", unit=table.source.unit)
@@ -186,11 +199,14 @@ def table_sheet(sample: Sample, name: str = "") -> Sheet:
             raise OlfnbError(f"{wrong[0]}; mend the sheet, or delete the total")
         rows = _without_totals(rows, columns.peaks)
         notes += wrong + weigh_traces(rows)
-        relative = columns.peaks and unit in ("", "%")
+        if not sample.sparse and (blank := [row.line.label for row in rows if not cell_text(row.cell)]):
+            notes.append(f"peaks without an amount were not detected: {quoted(blank)}")
+        by_mass = re.search(r"(?i)conc|w/w|\bwt", heading) and not is_area(heading)
+        relative = columns.peaks and (not unit or (unit == "%" and not by_mass))
     lines, columns = read_dilutions(table, rows, columns)
     notes += table.hidden_note(record.line for record in records)
-    shown = len(table.columns) > 1 and as_pairs(table.source.data) is None
-    reading = _reading(sample, name, columns, unit, relative) if shown else ""
+    chosen = len(table.columns) > 1 and as_pairs(table.source.data) is None
+    reading = _reading(sample, name, columns, unit, relative) if chosen else ""
     return Sheet(lines, columns.amount is not None, unit, notes, relative, reading, name)
 
 # %% ../../nbs/methods/files/sheets.ipynb #64ce1858

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..core.errors import OlfnbError
 from .amounts import AmountRow
-from .columns import plain_words, role_of
+from .columns import BY_UNIT, plain_words, role_of
 from olfnb.files.dilutions import (
     bare_unit,
     diluent_of,
@@ -113,6 +113,18 @@ def _strengths(table: Table, rows: Sequence[AmountRow], columns: NumberColumns) 
     return strengths
 
 # %% ../../nbs/methods/files/strengths.ipynb #3b801810
+def _may_be_shares(table: Table, rows: Sequence[AmountRow], column: int) -> bool:
+    """Whether a column that may hold strengths could be shares at all. One number is in proportion to anything."""
+    role, rank = role_of(table.columns[column])
+    numbers = [magnitude(row.cells[column]) for row in rows if row.amount and is_quantity(row.cells[column])]
+    percent = heading_unit(table.columns[column]) == "%" or any(
+        "%" in cell_text(row.cells[column]) for row in rows
+    )
+    return (role == "amount" and rank != BY_UNIT) or (
+        len(numbers) > 1 and not (percent and sum(numbers) > 105)
+    )
+
+
 def _agrees(rows: Sequence[AmountRow], strengths: Sequence[float], column: int, mark: str) -> bool:
     """Whether a column repeats the amounts, as weighed or as neat material (where a solvent may have none)."""
     cells = [row.cells[column] for row in rows]
@@ -174,7 +186,8 @@ def read_dilutions(
     for rival in sorted(
         columns.rivals, key=lambda column: role_of(table.columns[column])[0] != "concentration"
     ):
-        if not rows or _agrees(rows, strengths, rival, table.source.decimal or "."):
+        possible = columns.peaks or columns.dilutions or _may_be_shares(table, rows, rival)
+        if not rows or (possible and _agrees(rows, strengths, rival, table.source.decimal or ".")):
             continue
         columns = _as_dilutions(table, rows, columns, rival)
         strengths = _strengths(table, rows, columns)

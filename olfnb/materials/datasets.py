@@ -8,6 +8,7 @@ __all__ = ['fetched_tables', 'confirmed_link']
 # %% ../../nbs/methods/materials/datasets.ipynb #a47c3c1a
 import csv
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from ..chem.molecules import flat
 from ..core.errors import DataError
@@ -104,20 +105,18 @@ def fetched_tables() -> list[NameTable]:
     return _fetched
 
 # %% ../../nbs/methods/materials/datasets.ipynb #15abfea9
-def _vouched(table: NameTable, found: Material, spellings: Sequence[str]) -> bool:
+@cache
+def _printed_names(file: str, name: str, number: str) -> dict[str, str]:
+    return {row[number].strip(): row[name].strip() for row in _rows(file)}
+
+
+def _vouched(found: Material, spellings: Sequence[str]) -> bool:
     numbers = {number for text in spellings for number in cas_candidates(text)[0]}
-    for row in (row for row in table.rows if row["cas"] in numbers and "Arctander" not in row["note"]):
-        name = row["synonyms"]
-        readings = (
-            read(name) for read in (fetched_tables()[0].find, bundled_molecules().find, from_systematic_name)
-        )
-        if (
-            name
-            and not is_cas(name)
-            and any(other and other.smiles and flat(other.smiles) == flat(found.smiles) for other in readings)
-        ):
-            return True
-    return False
+    lists = [_printed_names(*columns[:3]) for columns in _LISTS[:-1] if columns[1]]
+    names = {names[number] for names in lists for number in numbers if names.get(number)} - numbers
+    readers = (fetched_tables()[0].find, bundled_molecules().find, from_systematic_name)
+    readings = (read(name) for name in sorted(names) for read in readers)
+    return any(other and other.smiles and flat(other.smiles) == flat(found.smiles) for other in readings)
 
 
 def confirmed_link(spellings: Sequence[str]) -> Material | None:
@@ -129,8 +128,8 @@ def confirmed_link(spellings: Sequence[str]) -> Material | None:
                 return found
             if found.smiles:
                 hits.append((table, found))
-    for table, found in hits:
+    for _, found in hits:
         sets = {other.rows[0]["note"] for other, hit in hits if flat(hit.smiles) == flat(found.smiles)}
-        if len(sets) > 1 or _vouched(table, found, spellings):
+        if len(sets) > 1 or _vouched(found, spellings):
             return found
     return None

@@ -61,7 +61,7 @@ def _mark_columns(frame: pd.DataFrame) -> dict[str, Any]:
 
 _FLAG = re.compile(
     r"(is|has) .*|(.* )?(stock|stocked|available|owned|ordered|reorder|bought|discontinued|tested|checked|done|selected|included?"
-    r"|approved|restricted|banned|ifra|reach|gras|allergens?|vegan|kosher|halal|certified|favou?rite|active|flag|train|test|valid)( .*)?"
+    r"|approved|restricted|banned|ifra|reach|allergens?|vegan|kosher|halal|certified|favou?rite|active|flag|train|test|valid)( .*)?"
 )
 _FLAG_OR_WORD = ("natural", "synthetic", "organic", "solid", "liquid", "toxic", "new", "diluted")
 
@@ -158,6 +158,11 @@ def _recurs(table: WordTable) -> bool:
 def _find_words(frame: pd.DataFrame, named: str | None) -> tuple[WordTable, list[str]]:
     """The words of a table, and the columns that they came from."""
     headings = list(frame.columns)
+    if named is not None and named not in headings and "," in named:  # columns of marks, one by one
+        chosen = [headings[named_column(headings, name.strip())] for name in named.split(",")]
+        return _from_marks(
+            frame, {heading: np.array(list(map(_mark, frame[heading]))) for heading in chosen}
+        ), chosen
     if named is not None:
         columns = [headings[named_column(headings, named)]]
         table = _from_cells(frame, columns)

@@ -145,6 +145,7 @@ def test_order_and_scale_change_nothing(order, scale):
         ("Material;g\nLinalool;1.250\nVanillin;40", "ambiguous"),
         ("Linalool;1.5\nVanillin;0,5", "keep to one"),
         ("Material,Grams\n1,8-cineole,30\nLinalool,40", "line 2: too many fields"),
+        ("Linalool,40\n1,8-cineole,30", "line 2: too many fields"),
         ("1,8-cineole,30", "too many fields"),
         ("Material,Grams,Note\nLinalool,40,5,\nVanillin,2,\nDPG,3,", "too many fields"),
         ("Material,Grams\nLinalool,40\nVanillin,", "line 3 .Vanillin.: the amount is empty"),

@@ -213,7 +213,7 @@ def _unknown_headings(sample: Sequence[RawRow]) -> int | None:
         kinds = [column_kind(column) for column in zip(*rows[first + 1 :], strict=True)]
         values = [position for position, kind in enumerate(kinds) if kind not in ("", "name")]
         others = [cell for position, cell in enumerate(top) if position not in values]
-        if values and all(_is_words(top[i]) for i in values):
+        if values and all(_is_words(top[i]) for i in values) and not any(map(is_quantity, top)):
             headed = not all(_is_words(below[i]) and cell_kind(below[i]) == "name" for i in values)
             headed = headed and not any(kinds[i] == cell_kind(top[i]) for i in values)
         else:

@@ -69,7 +69,10 @@ _NAMES = {name.casefold().replace(" ", ""): name for name in UNITS} | {
 }
 _MOLAR = {"M": "mol/L", "mM": "mmol/L", "μM": "μmol/L", "uM": "μmol/L", "nM": "nmol/L", "pM": "pmol/L"}
 _REWRITES = [
-    (r"\b(w/w|[fd]\.?w|(fresh|dry|wet) (weight|wt|matter)|(of )?(sample|wine|juice|water|oil))\b", ""),
+    (
+        r"\b(w/w|[fd]\.?w|(fresh|dry|wet) (weight|wt|matter)|(?<=[a-z] )(of )?(sample|wine|juice|water|oil))\b",
+        "",
+    ),
     (r"(?<=[a-z])[ ·⋅.*∙/]+((100 ?)?[a-zμ]+) ?\^?[-−–]1", r"/\1"),  # mg L-1
     (r"(?<=[a-z]) per (?!cent|mil\b|mille|[mb]illion|trillion|thousand)", "/"),
     (r"(?<![a-z])u(?=g|l|mol)", "μ"),

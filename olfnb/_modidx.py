@@ -838,6 +838,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'olfnb/files/number_columns.py'),
                                             'olfnb.files.number_columns._neat_or_percent': ( 'methods/files/number_columns.html#_neat_or_percent',
                                                                                              'olfnb/files/number_columns.py'),
+                                            'olfnb.files.number_columns._says_nothing': ( 'methods/files/number_columns.html#_says_nothing',
+                                                                                          'olfnb/files/number_columns.py'),
                                             'olfnb.files.number_columns._stated_unit': ( 'methods/files/number_columns.html#_stated_unit',
                                                                                          'olfnb/files/number_columns.py'),
                                             'olfnb.files.number_columns.column_cells': ( 'methods/files/number_columns.html#column_cells',

@@ -89,6 +89,9 @@ def test_a_dilution_counts_wherever_it_stands(file, columns, first, second, opti
         ("Material,g,Sterkte\nLinalool,8,100\nIndole,2,10", "dilution='Sterkte'", {"dilution": "Sterkte"}, 0.02),
         ("Material,g,Solvent\nLinalool,8,\nIndole,2,DPG", "no strength", {"dilution": "none"}, 0.2),
         ("Material,g,Notes\nLinalool,8,\nIndole,2,diluted", "may state a dilution", {"dilution": "none"}, 0.2),
+        ("Material,g,Stock\nLinalool,8,100\nIndole,2,10", "may hold dilutions", {"dilution": "Stock"}, 0.02),
+        ("Material,Level (ppm)\nLinalool,8\nIndole,2", "`amount=`", {"amount": "2"}, 2e-6),
+        ("Material,g,Parts\nLinalool,8,8\nIndole,0,2", "disagree", {"amount": "Parts"}, 0.2),
         ("Material,ppt\nLinalool,800\nIndole,20", "per trillion", {"unit": "permille"}, 0.02),
         ("Material,Amount\nLinalool,800 ppt\nIndole,20 ppt", "per trillion", {"unit": "ng/kg"}, 2e-11),
         ("Material,Amount (µg/m³)\nLinalool,8\nIndole,2", "`unit=`", {"unit": "parts"}, 0.2),
@@ -124,7 +127,7 @@ def test_a_dilution_in_a_list_is_never_ignored(file):
         ("mg/100 mL", 1e-5), ("mM", 154.25e-6), ("µmol/L", 154.25e-9), ("nmol/g", 154.25e-9),
     ],
 )  # fmt: skip
-@pytest.mark.parametrize("layout", ["Compound,{0}\n{1},2", "Compound,Content ({0})\n{1},2", "Compound,Amount,Unit\n{1},2,{0}", "Compound,Amount\n{1},2 {0}", "Compound,RT,Area,Conc.\n,min,,{0}\n{1},9.1,700,2", "Compound,Amount,Measure\n{1},2,{0}", "Table 1. Volatiles ({0}) of a juice\nCompound,Mean\n{1},2"])  # fmt: skip
+@pytest.mark.parametrize("layout", ["Compound,{0}\n{1},2", "Compound,Content ({0})\n{1},2", "Compound,Wine ({0})\n{1},2", "Compound,Amount,Unit\n{1},2,{0}", "Compound,Amount\n{1},2 {0}", "Compound,RT,Area,Conc.\n,min,,{0}\n{1},9.1,700,2", "Compound,Amount,Measure\n{1},2,{0}", "Table 1. Volatiles ({0}) of a juice\nCompound,Mean\n{1},2"])  # fmt: skip
 def test_concentrations_are_shares_of_water(file, layout, unit, share):
     formula = read_formula(file(layout.format(unit, "linalool")))
     assert formula.fractions.tolist() == pytest.approx([2 * share], rel=1e-4) and formula.medium == "water"

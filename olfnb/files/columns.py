@@ -108,7 +108,7 @@ def role_of(heading: str) -> tuple[str, int]:
     words, _ = _split_heading(heading)
     rest, unit = split_unit(heading)
     for role, rank, pattern in _PATTERNS:
-        if pattern.fullmatch(words):
+        if pattern.fullmatch(words) and not (role == "group" and unit):  # "Wine (µg/L)" holds amounts
             return role, rank
     if unit in (*UNITS, PPT) and rest != heading:
         role, rank = role_of(rest) if plain_words(rest) else ("amount", 3)

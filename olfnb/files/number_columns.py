@@ -70,6 +70,14 @@ def names_sample(heading: str) -> bool:
     return bool(re.fullmatch(rf"({words}) ?([a-mo-z]|[a-z]?\d+[a-z]?)|[sv] ?\d+", plain_words(heading)))
 
 
+def _says_nothing(heading: str) -> bool:
+    """Whether numbers under this heading may be anything."""
+    numbered = re.search(r"\b(lot|id|no|nr|number|code)\b", plain_words(heading))
+    return (
+        not role_of(heading)[0] or names_sample(heading) or (role_of(heading)[0] == "group" and not numbered)
+    )
+
+
 def unheaded_amounts(table: Table, rows: Sequence[Record], free: Sequence[int]) -> list[int]:
     """Those of the `free` columns that hold numbers under an unknown heading, and do not just count the rows."""
     first = [cell_text(row.cells[0]) for row in rows]
@@ -77,9 +85,7 @@ def unheaded_amounts(table: Table, rows: Sequence[Record], free: Sequence[int]) 
     return [
         i
         for i in free
-        if (role_of(table.columns[i]) in (("", 0), ("group", 0)) or names_sample(table.columns[i]))
-        and (i or not counts)
-        and holds_amounts(column_cells(rows, i))
+        if (_says_nothing(table.columns[i])) and (i or not counts) and holds_amounts(column_cells(rows, i))
     ]
 
 
@@ -115,7 +121,10 @@ def headed_amounts(table: Table, rows: Sequence[Record], free: Sequence[int]) ->
     units = {i: UNITS.get(heading_unit(table.columns[i]) or _stated_unit(table, rows, i)) for i in found}
     if any(unit and unit.weighed != "%" and not _is_area(table.columns[i]) for i, unit in units.items()):
         found = [i for i in found if not _is_area(table.columns[i])]  # a calibration has corrected them
-    if any(unit and unit.kind == "mass" and not unit.measure for unit in units.values()):
+    weights = [i for i, unit in units.items() if unit and unit.kind == "mass" and not unit.measure]
+    if weights and all(
+        magnitude(row.cells[weights[0]]) or not any(magnitude(row.cells[i]) for i in found) for row in rows
+    ):
         found = [i for i in found if not ((unit := units[i]) and unit.measure == "volume")]  # drops are rough
 
     def rank(column: int) -> tuple[bool, bool]:
@@ -141,7 +150,12 @@ def _amounts(table: Table, rows: Sequence[Record], free: Sequence[int]) -> list[
         not table.layout.has_headings or aligned or names_sample(table.columns[found[0]])
     ):
         return found
-    if found:
+    shares = (
+        i
+        for i in free
+        if role_of(table.columns[i])[0] == "other" and whole_of(heading_unit(table.columns[i]))
+    )
+    if found := found or [i for i in shares if holds_amounts(column_cells(rows, i))]:
         raise OlfnbError(
             f"numbers stand in {quoted([table.columns[i] for i in found])}; name the column of amounts "
             "with `amount=`, or give `amount='none'` for a list of equally intense materials"
@@ -164,7 +178,11 @@ def may_dilute(heading: str, cells: Sequence[object]) -> bool:
         return False
     low = [cell for cell in cells if re.fullmatch(r"([0-8]?\d)([.,]\d+)? ?%?", cell_text(cell))]
     values = {magnitude(cell) for cell in cells if not is_gap(cell)}
-    usual = not role and values <= _USUAL_STRENGTHS and (100 in values or {1, 0.1} <= values)
+    usual = (
+        (not role or "stock" in words)
+        and values <= _USUAL_STRENGTHS
+        and (100 in values or {1, 0.1} <= values)
+    )
     return bool(low) and (usual or "%" in words or any("%" in cell_text(cell) for cell in low))
 
 
@@ -213,7 +231,7 @@ def find_number_columns(table: Table, rows: Sequence[Record], taken: Collection[
             for i in unread
             if i in headed("concentration") or may_dilute(headings[i], column_cells(rows, i))
         ]
-    rivals = [i for i in rivals if not all(map(is_gap, column_cells(rows, i)))]
+    rivals = [i for i in rivals if i not in dilutions and not all(map(is_gap, column_cells(rows, i)))]
     return NumberColumns(amount, unit, dilutions, remarks, purity, diluent, rivals, peaks)
 
 # %% ../../nbs/methods/files/number_columns.ipynb #3844864a

@@ -133,6 +133,10 @@ def _agrees(rows: Sequence[AmountRow], strengths: Sequence[float], column: int, 
         amount * strength * bool(cell_text(cell).strip("0.,%-"))
         for amount, strength, cell in zip(weighed, strengths, cells, strict=True)
     ]
+    if any(
+        magnitude(row.cells[column]) and not row.amount and cell_text(row.cell) in ("0", "-") for row in rows
+    ):
+        return False
     mostly_filled = sum(map(bool, neat)) >= max(2, len(rows) / 2)
     return proportional(cells, weighed, mark) or (
         min(strengths) < 1 and mostly_filled and proportional(cells, neat, mark)

@@ -986,6 +986,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                           'olfnb/files/sheets.py'),
                                     'olfnb.files.sheets._reading': ('methods/files/sheets.html#_reading', 'olfnb/files/sheets.py'),
                                     'olfnb.files.sheets._split_typed': ('methods/files/sheets.html#_split_typed', 'olfnb/files/sheets.py'),
+                                    'olfnb.files.sheets._sums_up': ('methods/files/sheets.html#_sums_up', 'olfnb/files/sheets.py'),
                                     'olfnb.files.sheets._without_totals': ( 'methods/files/sheets.html#_without_totals',
                                                                             'olfnb/files/sheets.py'),
                                     'olfnb.files.sheets.read_samples': ('methods/files/sheets.html#read_samples', 'olfnb/files/sheets.py'),

@@ -196,7 +196,8 @@ def test_a_cluster_that_loses_every_worker_says_so_and_goes_on_with_a_new_one(cl
         cluster.scale(0)
         assert "has no workers" in process.stderr.readline()
         cluster.scale(1)
-        assert process.communicate(timeout=300)[1] == "Wrote out.csv\n"
+        columns, last = process.communicate(timeout=300)[1].splitlines()
+        assert columns.startswith("columns read") and last == "Wrote out.csv"
     assert pd.read_csv("out.csv")["input"].tolist() == MANY * 60
 
 

@@ -86,6 +86,8 @@ SAME_FORMULA = [
     "Material,Grams\nTOP NOTES,\nLinalool,40\nSubtotal,40\nBase:,\nVanillin,2\nDPG,58\nSubtotal,60\nTotal,100\nWeighed on 3 May, lab 2, bench 4",
     "Material,Grams\nLinalool,40\nVanillin,2\nTotal,42\nDPG,58\nTotal,100",
     "Material,Grams\nLinalool,40\nVanillin,2\nDPG,58\n,100",
+    "Material,Grams\nLinalool,40\nVanillin,2\nLavender total,42\nDPG,58",
+    "Material,Weight,Solvent,Conc\nLinalool,40,,100%\nVanillin,20,DPG,10%\nDPG,40,,",
     "Material,Grams\nLinalool,40,\nVanillin,2,\nDPG,58,",
     "CAS No.,wt%\n000078-70-6,40\n121-33-5,2\n25265-71-8,58",
     "Material,%\nLinalool,40\nVanillin,2",
@@ -150,6 +152,8 @@ def test_order_and_scale_change_nothing(order, scale):
         ("Material,Grams,Note\nLinalool,40,5,\nVanillin,2,\nDPG,3,", "too many fields"),
         ("Material,Grams\nLinalool,40\nVanillin,", "line 3 .Vanillin.: the amount is empty"),
         ("Material,Grams\nLinalool,-4", "negative"),
+        ("Compound,log10 area\nLinalool,5\nCitral,2", "log"),
+        ("Compound,OAV\nLinalool,30\nCitral,5", "odor activity"),
         ("Material,Grams\nLinalool,10-20", "not a number"),
         ("Material,Grams\nLinalool,40\n,5", "line 3 has an amount but no material"),
         ("Material,Grams\nLinalool,40\nVanillin,2\nTotal,100", "total is 100, but the rows add up to 42"),
@@ -203,6 +207,11 @@ def test_a_rare_encoding_is_named(file):
     with pytest.raises(OlfnbError, match="`encoding="):
         read_formula(path)
     assert shares(Source(path, encoding="mac_roman")) == {"linalool": 1}
+
+
+def test_a_material_whose_grade_is_total_is_no_total(file):
+    path = file("Material,Grams\nLinalool,50\nHedione,10\nExaltolide Total,40")
+    assert shares(path)["Exaltolide"] == 0.4 and len(list(read_molecules(path))) == 3
 
 
 def test_a_peak_table(file):

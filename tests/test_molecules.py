@@ -225,7 +225,7 @@ def test_unknown_stereochemistry_is_dropped_only_where_nothing_contradicts_it():
 @pytest.mark.parametrize(
     "text",
     ["Lyral replacer", "Lilial (substitute)", "Vanillin PGA", "Linalool (oxide)", "Galaxolide BB", "Coumarin (10 in DPG)",
-     "Hedione (linalool)", "Indole base 12", "Citral (Schiff base with methyl anthranilate)", "Menthol TMS", "Linalool 40"],
+     "Hedione (linalool)", "Indole base 12", "Citral (Schiff base with methyl anthranilate)", "Menthol TMS", "Linalool (oxidized)", "Citral (10)", "Linalool 40"],
 )  # fmt: skip
 def test_words_that_change_the_material_are_never_dropped(text):
     found = look_up(text)

@@ -25,7 +25,7 @@ _NAMED = {
 }
 _SOLVENT = (
     rf"{'|'.join(_NAMED.values())}|cso|castor oil|citr|(ipm|dpg)[-/]tec|"
-    r"dpg|dep|ipm|tec|bb|pg|mpg|mct|dpm|ipp|doa|mmb|etoh|alc|eth|ethanol|(perfumer'?s'? |ethyl )?alcohol|triacetin"
+    r"d\.e\.p|d\.p\.g|i\.p\.m|dpg|dep|ipm|tec|bb|pg|mpg|mct|dpm|ipp|doa|mmb|etoh|alc|eth|ethanol|(perfumer'?s'? |ethyl )?alcohol|triacetin"
     r"|(di)?propylene glycol|triethyl citrate|isopropyl myristate|diethyl phthalate|benzyl benzoate|dowanol|(mineral|paraffin|carrier) oil|jojoba( oil)?|fco|(fractionated )?coconut oil|vodka|isopropanol|solvent"
 )
 _FILLER = r"(\s*\b(w/w|sol|soln|solution|dil|dilution|diluted|nat|natural|fcc|fg|min|pure)\b\.?)*"

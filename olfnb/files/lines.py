@@ -173,7 +173,9 @@ def to_line(table: Table, columns: Mapping[str, int], record: Record, other: Seq
 
 
 _TOTAL = re.compile(
-    r"(sub|zwischen|sous)?[- ]?(grand |batch |formula )?(totals?|sum|summe|gesamt|totale|totaal)\b(?![-,]\w).*|[a-z ]+ (sub)?total:?",
+    r"(sub|zwischen|sous)?[- ]?(grand |batch |formula )?(totals?|sum|summe|gesamt|totale|totaal)\b(?![-,]\w).*|[a-z ]+ (sub[- ]?total:?|total:)"
+    r"|([a-z ]+ )?(concentrate|compound|fragrance|perfume|flavou?r|formula|accord|batch|blend|mix|running|overall|identified|weight"
+    r"|top|head|heart|middle|base|note|solvent|material|aromatic|oil(?=s))s? total",
     re.IGNORECASE,
 )
 

@@ -213,6 +213,12 @@ def find_number_columns(table: Table, rows: Sequence[Record], taken: Collection[
     rivals: list[int] = []
     if source.amount is None and (found := _amounts(table, rows, [i for i in free if i not in solutions])):
         amount, *rivals = found
+    activities = [headings[i] for i in free if re.search(r"(?i)\b(oavs?|roav)\b", headings[i])]
+    if activities and amount is None and source.amount is None:
+        raise OlfnbError(
+            f"{activities[0]!r} holds odor activity values, which are no amounts; give concentrations, or `amount='none'` "
+            "for a list of equally intense materials"
+        )
     unit = unit_column(table, rows)
     if source.dilution is not None or peaks:  # a peak's purity or dilution factor is no strength
         named = [] if dilution is None else [dilution]

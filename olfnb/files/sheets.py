@@ -10,7 +10,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 
 from ..core.errors import OlfnbError, refuse_options
@@ -26,7 +26,7 @@ from olfnb.files.number_columns import (
     unheaded_amounts,
     with_decimal_mark,
 )
-from .numbers import cell_text, is_amount, is_gap, plain_mark
+from .numbers import cell_text, is_amount, is_gap, magnitude, plain_mark
 from .samples import Sample, choose_sample, split_samples
 from .strengths import ASSAY, diluted, read_dilutions
 from .tables import Record, Source, Table, as_pairs, as_source, blaming, is_table, open_table
@@ -69,6 +69,14 @@ _CLASS = re.compile(
 )
 
 
+def _sums_up(line: Line, cell: object, above: Sequence[AmountRow]) -> bool:
+    """*Citrus total* is a subtotal if it is the sum of the rows just above it. *Exaltolide Total* is a material."""
+    if not re.fullmatch(r"(?i).+ total", line.name):
+        return False
+    sums = list(accumulate(magnitude(row.cell) for row in reversed(above) if row.kind != "total"))
+    return any(math.isclose(magnitude(cell), part, rel_tol=2e-3) for part in sums[1:])
+
+
 def _material_rows(
     table: Table, records: Sequence[Record], identity: dict[str, int], columns: NumberColumns
 ) -> tuple[list[AmountRow], list[str]]:
@@ -94,7 +102,8 @@ def _material_rows(
         elif (group := _CLASS.fullmatch(line.name)) and (analysis or group["sure"] or not cell_text(cell)):
             analysis = analysis or bool(group["sure"])
         elif text and not SECTION.fullmatch(text):
-            rows.append(AmountRow(line, record.cells, cell, "total" if is_total(line) else "number"))
+            total = is_total(line) or _sums_up(line, cell, rows)
+            rows.append(AmountRow(line, record.cells, cell, "total" if total else "number"))
             analysis = analysis or rows[-1].kind == "total"
     numbers = {record.line for record in records if not is_gap(record.cells[columns.amount or 0])}
     for column, first, end in table.appearance.merged:
@@ -133,7 +142,7 @@ def _read_amounts(sample: Sample, rows: Sequence[AmountRow], columns: NumberColu
     """Read all amounts into one unit, and name it."""
     source = sample.table.source
     asked, stated = find_unit(source.unit or "") or "", heading_unit(heading)
-    if is_area(heading) and stated != "%":  # areas come in the detector's own units
+    if is_area(heading) and not re.match("%|log|ln", stated):  # areas come in the detector's own units
         stated = ""
     unit = asked or _known_unit(stated, f"the heading {heading!r}")
     if not unit and not is_area(heading):

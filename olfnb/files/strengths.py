@@ -93,10 +93,6 @@ def _strength(table: Table, row: AmountRow, stated: dict[int, float | None], col
     purity = (None if columns.purity is None else stated[columns.purity]) or 1.0
     if not math.isclose(purity, strength) and (purity < ASSAY or (in_solvent and strength == 1)):
         strength *= purity
-    if in_solvent and not stated and strength == 1 and row.amount and not is_solvent(row.line.name):
-        raise OlfnbError(
-            "it has a solvent but no strength; name that column with `dilution=`, or give `dilution='none'`"
-        )
     return strength
 
 
@@ -199,6 +195,19 @@ def read_dilutions(
     for row, strength in zip(rows, strengths, strict=True):
         texts = [cell_text(row.cells[i]) for i in (*columns.dilutions, *columns.remarks)]
         if columns.diluent is not None:
+            unexplained = (
+                not (columns.dilutions or columns.remarks) and columns.purity is None and strength == 1
+            )
+            if (
+                unexplained
+                and row.amount
+                and is_solvent(row.cells[columns.diluent])
+                and not is_solvent(row.line.name)
+            ):
+                raise OlfnbError(
+                    f"{row.line.place} ({row.line.label}): it has a solvent but no strength; name that column with "
+                    "`dilution=`, or give `dilution='none'`"
+                )
             texts.append(f"% in {cell_text(row.cells[columns.diluent])}")
         diluent = diluent_of(row.line.name, *texts) if strength < 1 else ""
         lines.append(

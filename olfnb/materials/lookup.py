@@ -101,36 +101,23 @@ def _with_alias(text: str) -> Material | None:
 
 # What makes another material of the name before it, or a dilution of unknown strength.
 _MEANINGFUL = re.compile(
-    r"%|‰|\d ?(:|\+|ppm|ppb)|\b(?<!schiff )(?<!schiff's )base\b|\b(repl\w*|subst?\w*|type|like|free|alt\w*|accord|blend|mix|reco?|rco|deriv\w*|analog\w*|related|precursor"
-    r"|dimer|trimer|oil|abs|eo|dil\w*|sol\w*|in|dpg|dep|ipm|tec|bb|pg|pea|pga|mct|etoh|tms|oac|me|et|ma|iso|neo|epi|oxy|hcl|na|acid|i+|iv)\b",
+    r"%|‰|^\d\d?$|\d ?(:|\+|ppm|ppb)|[αβγδ]|[a-z]{3}(ol|al|one|ate|ide|ene|ane|ine|yl|ic|in|oid|ated|i[sz]ed)\b"
+    r"|\b(base|repl\w*|subst?\w*|type|like|free|alt\w*|accord|blend|mix|reco?|rco|deriv\w*|analog\w*|related|precursor|dimer"
+    r"|trimer|oil|abs|eo|dil\w*|sol\w*|in|dpg|dep|ipm|tec|bb|pg|pea|pga|mct|etoh|tms|oac|me|et|ma|iso|neo|epi|oxy|hcl|na|acid"
+    r"|i+|iv|alpha|beta|gamma|delta|[ezrs]|pyr|fur)\b",
     re.IGNORECASE,
 )
+_NAME_AND_CODE = (r"(.{5,}?) \(([^()]+)\)", r"(.{5,}?)((?: (?:[A-Z]{2,4}|\d{3,}|\d\d/\d\d))+)")
 
 
 def _without_code(text: str) -> Material | None:
     """*Citronellol AJ 4471*, *Lyral (old stock)*: a molecule, then a maker's code or a remark that is no chemistry."""
-    for match in filter(
-        None,
-        (
-            re.fullmatch(pattern, text)
-            for pattern in (r"(.{5,}?) \(([^()]+)\)", r"(.{5,}?)((?: (?:[A-Z]{2,4}|\d{3,}|\d\d/\d\d))+)")
-        ),
-    ):
+    library = [bundled_molecules()]
+    for match in filter(None, (re.fullmatch(pattern, text) for pattern in _NAME_AND_CODE)):
         name, extra = match[1], match[2].strip()
-        chemical = re.search(
-            r"(?i)[a-z]{3}(ol|al|one|ate|ide|ene|ane|ine|yl|ic|in)\b|\b(alpha|beta|gamma|delta|[EZRS])\b|[αβγδ]",
-            extra,
-        )
-        if (
-            chemical
-            or _MEANINGFUL.search(extra)
-            or _in([bundled_molecules()], [extra])
-            or find_natural(extra)
-        ):
+        if _MEANINGFUL.search(extra) or _in(library, [extra]) or find_natural(extra):
             continue
-        if (
-            found := _in([bundled_molecules()], [name, *other_spellings(name)]) or _without_code(name)
-        ) and found.smiles:
+        if (found := _in(library, [name, *other_spellings(name)]) or _without_code(name)) and found.smiles:
             return replace(found, note=join_notes(f"read as {found.name}, without {extra!r}", found.note))
     return None
 

@@ -82,7 +82,7 @@ _STEREO = re.compile(r"\([\dEZRS,+\-/.±]+\)-?|(cis|trans)-?", re.IGNORECASE)
 MAKERS = "firmenich dsm givaudan giv iff lmr symrise takasago basf kao drt pfw keva rhodia solvay zeon mane robertet biolandes synarome bedoukian quest dragoco aldrich sigma".split()  # noqa: SIM905  # fmt: skip
 _GRADE = re.compile(
     r"[\s,]+[-–]? ?(\(?(natural|nat|isolate|synthetic|synth?|fcc|fg|usp|bp|extra|pure|neat|undiluted|crystals?|cryst|crystalline"
-    r"|powder|pdr|flakes|glacial|white|syn|nf|rac|inactive|solid|liquid|coeur|kosher|(food|perfumery|perfume) grade|redistilled|rectified|supra|super|special|prime|ffc"
+    r"|schiff'?s? base|powder|pdr|flakes|glacial|white|syn|nf|rac|inactive|solid|liquid|coeur|kosher|(food|perfumery|perfume) grade|redistilled|rectified|supra|super|special|prime|ffc"
     rf"|so[- ]called|cas|isomer \w+|(mixed|mixture of|sum of) isomers|isomers?|racemic|{'|'.join(MAKERS)})\.?\)?|\(?ex [a-z ]+\)?"
     r"|(?<!\bC )(100|9\d\d?\+?))$|^(natural|synthetic) ",  # the last is a purity: Citronellol 950
     re.IGNORECASE,
@@ -138,6 +138,8 @@ _TURNS = [
     (r"(.+?)[ ,-]+(iso|sec|tert|n|dl|\d(,\d)*)-?", r"\2-\1"),  # Borneol iso
     (r"\((\d+)([EZ])\)-(\D+)", r"(\2)-\1-\3"),  # (2E)-Hexenal
     (r"\((\d+)([EZ]),(\d+)([EZ])\)-(\D+)", r"(\2,\4)-\1,\3-\5"),
+    (r"(\d+ proof )?((grape|grain|cane|corn|sugar ?cane) )?(alcohol|spirits?)( \d+ proof)?", "ethanol"),
+    (r"(?:β|beta|b)-(phen(yl ?)?ethyl .+)", r"\1"),
     (r"d-(.+)", r"delta-\1"),
     (r"t-(\d.+)", r"trans-\1"),
     (r"c-(\d.+)", r"cis-\1"),

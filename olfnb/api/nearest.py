@@ -14,6 +14,7 @@ import pandas as pd
 
 from ..chem.descriptors import circular_counts, count_bits, tanimoto
 from ..chem.molecules import flat, to_mol
+from ..core.blocks import batched
 from ..core.cache import cached
 from ..core.errors import OlfnbError
 from ..data.sources import data_path, is_fetched
@@ -84,8 +85,9 @@ def nearest_odorants(molecules: Any, count: int = 3, *, materials: Any = None) -
     1.0
     """
     found = []
-    for row in read_molecules(molecules, materials):
-        if row.problem:
-            raise OlfnbError(f"{row.input}: {row.problem}")
-        found += [{"input": row.input, **entry} for entry in nearest_to([row.smiles], count)[0]]
+    for rows in batched(read_molecules(molecules, materials), 256):
+        if failed := [row for row in rows if row.problem]:
+            raise OlfnbError(f"{failed[0].input}: {failed[0].problem}")
+        for row, entries in zip(rows, nearest_to([row.smiles for row in rows], count), strict=True):
+            found += [{"input": row.input, **entry} for entry in entries]
     return pd.DataFrame(found, columns=["input", "name", "smiles", "words", "similarity"])

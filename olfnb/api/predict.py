@@ -27,7 +27,6 @@ from ..materials.lookup import Resolver
 from ..materials.material import Material
 from ..materials.names import LIBRARY
 from ..mixtures.formula import Formula
-from ..mixtures.weighing import ENOUGH, read_formula
 from ..percepts import bundled
 from ..percepts.encoding import Array
 
@@ -57,6 +56,7 @@ def _prepared(material: Material) -> tuple[Material, list[str], Array]:
     if material.problem:
         return material, [], np.ones(0)
     from olfnb.mixtures.predictor import bundled_model
+    from olfnb.mixtures.weighing import ENOUGH
 
     formula = Formula.of([(material, 100)])
     if not len(formula) or formula.understood < ENOUGH:
@@ -227,6 +227,7 @@ def predict(
     if isinstance(source.data, Mapping | Formula):
         from olfnb.api.profile import FormulaProfile
         from olfnb.mixtures.predictor import choose_model
+        from olfnb.mixtures.weighing import read_formula
 
         refuse_options("on a formula", intervals=intervals, nearest=nearest or None, executor=executor)
         formula = read_formula(source, materials, skip_unknown=skip_unknown, strict=strict)

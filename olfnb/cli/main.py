@@ -6,11 +6,12 @@
 __all__ = ['app', 'main']
 
 # %% ../../nbs/methods/cli/main.ipynb #571af65f
+import atexit
+import gc
 import io
 import signal
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -34,6 +35,8 @@ app.add_typer(data, name="data")
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"olfnb {version('olfnb')}")
         raise typer.Exit
 
@@ -51,6 +54,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, and exit with its status."""
     if arguments is None:  # we own the process: let `kill` clean up as Ctrl-C does
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # The libraries bring many objects and no garbage. Searching them, on import and at exit, is a tenth of a short run.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         if isinstance(sys.stdout, io.TextIOWrapper):  # as standard error does with a letter that it lacks
             sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -95,9 +95,10 @@ def predict(
     """
     from olfnb.api.predict import gather, predict, predict_chunks
     from olfnb.files.lines import open_lines
-    from olfnb.mixtures.weighing import read_formula
 
     if formula:
+        from olfnb.mixtures.weighing import read_formula
+
         refuse_options("on a formula", intervals=intervals, nearest=nearest or None, executor=scheduler)
         blend = reading.mixture("; ".join(molecules))
         reading.check(output)

@@ -49,8 +49,6 @@ def map_blocks(
     finished blocks that belongs to this very job: name it with `fingerprint`. `label` names a progress
     bar of `total` blocks, shown on a terminal or in Jupyter after the first second.
     """
-    from tqdm import tqdm
-
     if total is None and isinstance(blocks, Sized):
         total = len(blocks)
     remaining = iter(blocks)
@@ -62,16 +60,18 @@ def map_blocks(
         elif hasattr(executor, "get_executor"):  # a Dask client
             executor = Cluster(executor)
             workers = max(workers, executor.threads())
-        watched = label and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-        bar = stack.enter_context(
-            tqdm(total=total, desc=label, unit="block", delay=1, leave=False, disable=not watched)
-        )
+        bar = None
+        if label and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+            from tqdm import tqdm
+
+            bar = stack.enter_context(tqdm(total=total, desc=label, unit="block", delay=1, leave=False))
         running: deque[tuple[Path | None, Callable[[], _R]]] = deque()
 
         def oldest() -> _R:
             path, finish = running.popleft()
             result = remember(path, finish) if path else finish()
-            bar.update()
+            if bar is not None:
+                bar.update()
             return result
 
         for number, block in enumerate(chain(first, remaining)):

@@ -14,7 +14,6 @@ import re
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -34,6 +33,8 @@ _LIBRARIES = {"numpy", "scipy", "pandas", "scikit-learn", "rdkit", "numba", "mor
 
 @functools.cache
 def _versions() -> list[tuple[str, str]]:
+    from importlib.metadata import distributions
+
     return sorted({(found.name, found.version) for name in _LIBRARIES for found in distributions(name=name)})
 
 

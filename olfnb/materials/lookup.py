@@ -25,14 +25,12 @@ from ..files.dilutions import split_dilution
 from ..files.formats import MolBlock
 from ..files.lines import Line, open_lines
 from ..files.looks import SYSTEMATIC
-from ..files.sheets import Sheet
 from ..files.tables import as_source, blaming
 from .cas import cas_candidates
 from .masses import to_masses
 from .material import SOLVENT, Material, from_structure, unknown
 from .names import NameTable, bundled_molecules, names_of
 from .naturals import find_natural, natural_names, sounds_natural
-from .own import read_materials
 from .spelling import name_key, other_spellings, undressed, without_stereo
 
 # %% ../../nbs/methods/materials/lookup.ipynb #7eaf52b4
@@ -369,10 +367,12 @@ class Resolver:
     """Looks lines up. `materials` is the user's own table: a file, a DataFrame or a mapping."""
 
     def __init__(self, materials: Any = None) -> None:
-        sheets = {} if materials is None else read_materials(materials)
-        self._own: dict[str, tuple[str, Sheet]] = {
-            _key(name): (name, sheet) for name, sheet in sheets.items()
-        }
+        sheets = {}
+        if materials is not None:
+            from olfnb.materials.own import read_materials  # a list of names needs no reader of formulas
+
+            sheets = read_materials(materials)
+        self._own = {_key(name): (name, sheet) for name, sheet in sheets.items()}
 
     def _own_key(self, line: Line, within: tuple[str, ...]) -> str | None:
         if not self._own or line.problem:

@@ -54,7 +54,7 @@ class NameTable:
 
     @cached_property
     def _as_written(self) -> dict[str, list[int]]:
-        return self._index(lambda row: [*map(str.lower, names_of(row)), *split_cell(row["cas"])])
+        return self._index(lambda row: f"{row['name']};{row['synonyms']};{row['cas']}".lower().split(";"))
 
     @cached_property
     def _by_key(self) -> dict[str, list[int]]:

@@ -33,6 +33,7 @@ class Material:
     problem, near : why it is unknown, and the known names that resemble it.
     diluted : whether `parts` already hold the dilution that its name states.
     mol, drawn : the user's 3D structure, if there was one; whether it came with flat coordinates.
+    facts : the user's own thresholds, vapor pressure or hours on a blotter, by name.
     other : the user's other columns.
 
     Examples
@@ -55,6 +56,7 @@ class Material:
     diluted: bool = field(default=False, repr=False)
     mol: Any = field(default=None, compare=False, repr=False)
     drawn: bool = field(default=False, repr=False)
+    facts: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
     other: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property

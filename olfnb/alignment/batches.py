@@ -111,7 +111,7 @@ def build_structures(
 
     Without `named`, RDKit molecules may get only what scoring needs. `running` goes to `map_blocks`: `n_jobs` and `executor`.
     """
-    opened, resolver = open_lines(source), Resolver(materials)
+    opened, resolver = open_lines(source, ()), Resolver(materials)
     total, lines = opened.total, iter(opened)
     head = list(islice(lines, None if store else 1))
     posed = head and isinstance(head[0].structure, Chem.Mol) and head[0].structure.GetNumConformers()

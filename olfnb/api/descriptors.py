@@ -14,6 +14,7 @@ import pandas as pd
 from ..chem.molecules import flat
 from ..core.errors import OlfnbError
 from ..core.stats import draw_counts, estimate
+from ..files.lines import open_lines
 from ..materials.lookup import read_molecules
 from ..percepts.kernels import Radial
 from ..percepts.nested import make_split, validate
@@ -46,7 +47,7 @@ def _numbers(cells: pd.DataFrame) -> pd.DataFrame:
 def _read(table: Any) -> tuple[pd.DataFrame, list[str]]:
     """A table's numbers by standard SMILES, and the reason for each row that names no single molecule."""
     indexed = isinstance(table, pd.DataFrame) and table.index.inferred_type == "string"
-    rows = list(read_molecules(list(table.index) if indexed else table))
+    rows = list(read_molecules(open_lines(list(table.index) if indexed else table, ())))
     cells = table if indexed else pd.DataFrame([row.other for row in rows])
     cells = cells.loc[:, [str(name).strip().lower() not in _ROW_NUMBERS for name in cells]]
     if cells.empty:

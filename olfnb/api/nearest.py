@@ -19,6 +19,7 @@ from ..core.cache import cached
 from ..core.errors import OlfnbError
 from ..data.sources import data_path, is_fetched
 from ..data.tables import read_table, structures
+from ..files.lines import open_lines
 from ..materials.lookup import look_up, read_molecules
 
 # %% ../../nbs/methods/api/nearest.ipynb #01a9d00f
@@ -85,7 +86,7 @@ def nearest_odorants(molecules: Any, count: int = 3, *, materials: Any = None) -
     1.0
     """
     found = []
-    for rows in batched(read_molecules(molecules, materials), 256):
+    for rows in batched(read_molecules(open_lines(molecules, ()), materials), 256):
         if failed := [row for row in rows if row.problem]:
             raise OlfnbError(f"{failed[0].input}: {failed[0].problem}")
         for row, entries in zip(rows, nearest_to([row.smiles for row in rows], count), strict=True):

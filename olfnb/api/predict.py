@@ -16,22 +16,24 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .predictions import Predictions, probability_columns
+from .predictions import FACT_COLUMNS, SHOWN_FACTS, Predictions, probability_columns
 from .results import material_table
 from ..core.blocks import batched, map_blocks
 from ..core.errors import MoleculeError, refuse_options
 from ..core.text import join_notes
 from ..files.lines import Line, Lines, open_lines, with_other_columns
 from ..files.tables import as_source
+from ..materials.facts import FACTS
 from ..materials.lookup import Resolver
 from ..materials.material import Material
 from ..materials.names import LIBRARY
 from ..mixtures.formula import Formula
 from ..percepts import bundled
 from ..percepts.encoding import Array
+from ..percepts.facts import general_facts, with_own_facts
 
 # %% ../../nbs/methods/api/predict.ipynb #cd86f98c
-STEREO_NOTE = "the models ignore stereochemistry: its stereoisomers get the same prediction"
+STEREO_NOTE = "its stereoisomers get the same words and ratings, though known ones have their own thresholds"
 
 
 def _number_columns(intervals: bool) -> list[str]:
@@ -97,6 +99,27 @@ def _nearest_columns(smiles: list[str], ok: Array, count: int) -> pd.DataFrame:
     return pd.DataFrame(cells, np.flatnonzero(ok), headings).reindex(range(len(ok)))
 
 
+_Z_90 = 1.645
+
+
+def _fact_columns(molecules: Sequence[Material], single: Array) -> pd.DataFrame:
+    """The `FACT_COLUMNS` of the rows that are `single` molecules, to three significant digits."""
+    columns: dict[str, Any] = {
+        name: np.full(len(single), "", object) if name.endswith("_source") else np.full(len(single), np.nan)
+        for name in FACT_COLUMNS
+    }
+    if molecules:
+        facts = with_own_facts(general_facts([molecule.smiles for molecule in molecules]), molecules)
+        for fact in SHOWN_FACTS:
+            log, spread, source = (part[:, FACTS.index(fact)] for part in facts)
+            columns[f"{fact}_source"][single] = source.tolist()
+            for ending, z in (("", 0), ("_low", -_Z_90), ("_high", _Z_90)):
+                columns[fact + ending][single] = [
+                    float(f"{value:.3g}") for value in (10.0 ** (log + z * spread)).tolist()
+                ]
+    return pd.DataFrame(columns).astype({f"{fact}_source": str for fact in SHOWN_FACTS})
+
+
 def _table(materials: Sequence[Material], intervals: bool, nearest: int) -> pd.DataFrame:
     prepared, columns = list(map(_prepared, materials)), _number_columns(intervals)
     rows, sizes = [row for row, _, _ in prepared], np.array([len(smiles) for _, smiles, _ in prepared], int)
@@ -120,17 +143,18 @@ def _table(materials: Sequence[Material], intervals: bool, nearest: int) -> pd.D
         numbers[ok], inside[ok] = _numbers(found, intervals), found.in_domain
         numbers[~single, len(_number_columns(False)) :] = np.nan  # the intervals were measured on molecules
         top[ok] = [", ".join(words) for words in bundled.top_words(found.probabilities)]
+    molecules = [row for row, alone in zip(rows, single, strict=True) if alone]
     parts = [
         material_table(rows).assign(in_domain=inside, top=pd.Series(top, dtype=str)),
         pd.DataFrame(numbers, columns=columns),
+        _fact_columns(molecules, single),
     ]
     if nearest:
-        parts.append(
-            _nearest_columns(
-                [row.smiles for row, alone in zip(rows, single, strict=True) if alone], single, nearest
-            )
-        )
-    return with_other_columns(pd.concat(parts, axis=1), [row.other for row in rows])
+        parts.append(_nearest_columns([row.smiles for row in molecules], single, nearest))
+    others = [
+        {heading: cell for heading, cell in row.other.items() if heading not in FACT_COLUMNS} for row in rows
+    ]
+    return with_other_columns(pd.concat(parts, axis=1), others)
 
 
 def _predict_block(lines: Sequence[Line], resolver: Resolver, intervals: bool, nearest: int) -> pd.DataFrame:
@@ -165,8 +189,9 @@ def predict_chunks(
     >>> sum(len(piece) for piece in olfnb.predict_chunks(["C" * size + "O" for size in range(1, 13)]))
     12
     """
-    lines = open_lines(molecules)
-    work = partial(_predict_block, resolver=Resolver(materials), intervals=intervals, nearest=nearest)
+    lines, resolver = open_lines(molecules, ["facts"]), Resolver(materials)
+    lines.notes += resolver.notes
+    work = partial(_predict_block, resolver=resolver, intervals=intervals, nearest=nearest)
     blocks = batched(lines, _BLOCK)
     first = list(islice(blocks, _FEWEST_BLOCKS_TO_SHARE))
     long = len(first) == _FEWEST_BLOCKS_TO_SHARE
@@ -201,7 +226,7 @@ def predict(
     ----------
     molecules : names, CAS numbers, SMILES, InChI or RDKit molecules, a DataFrame, or a file. A `{material: amount}`
         dict, `Intensities` or a `Formula` is one blend.
-    materials : your own trade names, oils and accords.
+    materials : your own trade names, oils, accords and thresholds.
     intervals : add `low_<percept>` and `high_<percept>`, a 90% interval for each rating. Not for a formula.
     nearest : add this many similar known odorants with their recorded words; needs the data sets. Not for a formula.
     n_jobs, executor : the processes for a long list, or a Dask client or `concurrent.futures` executor.
@@ -211,8 +236,9 @@ def predict(
     Returns
     -------
     For a list, a DataFrame with a row for each input, in order: `input`, `name`, `smiles`, `status` ("ok" or
-    "error"), `note`, `in_domain`, `top`, 138 `p_<word>`, 21 `rating_<percept>`, `dim_1` to `dim_6`, and the input's
-    other columns. It has `plot_profile()`, `plot_map()` and `write(path)`, also when it is filtered.
+    "error"), `note`, `in_domain`, `top`, 138 `p_<word>`, 21 `rating_<percept>`, `dim_1` to `dim_6`; `threshold_water` (µg/L),
+    `threshold_air` (ng/L), `vapor_pressure` (mmHg) and `lasts_hours`, each with its `_source` ("yours", "library" or
+    "predicted") and a 90% interval from `_low` to `_high`; and the input's other columns. It has `plot_profile()`, `plot_map()` and `write(path)`, also when it is filtered.
 
     For a formula, a result with `profile`, `components`, `ratings`, `summary`, `notes`, `tables()`, `plot()` and `write(path)`.
 
@@ -233,7 +259,7 @@ def predict(
         formula = read_formula(source, materials, skip_unknown=skip_unknown, strict=strict)
         return FormulaProfile(choose_model(model).smell(formula))
     refuse_options("on a list of molecules, only on a formula", skip_unknown=skip_unknown, model=model)
-    lines = open_lines(molecules)
+    lines = open_lines(molecules, ["facts"])
     pieces = predict_chunks(
         lines, materials=materials, intervals=intervals, nearest=nearest, n_jobs=n_jobs, executor=executor
     )

@@ -149,7 +149,7 @@ def score_molecules(
 ) -> Scores:
     """The scores of `molecules` with `others`, or among themselves. With a `folder`, they are in its `matrix.npy`."""
     check_method(method)
-    sides = [open_lines(side) for side in (molecules, others) if side is not None]
+    sides = [open_lines(side, ()) for side in (molecules, others) if side is not None]
     if folder is not None:
         (folder / "matrix.npy").unlink(missing_ok=True)  # a killed run's; it is rebuilt from the blocks
     _check_room((sides[0].total or 0) * (sides[-1].total or 0), folder)

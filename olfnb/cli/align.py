@@ -153,7 +153,7 @@ def align(
     from olfnb.files.lines import open_lines
 
     groups = [[argument] for argument in molecules] if len(molecules) == 2 else [molecules]
-    sides = [open_lines(reading.molecules(group, side)) for side, group in enumerate(groups)]
+    sides = [open_lines(reading.molecules(group, side), ()) for side, group in enumerate(groups)]
     sizes = [len(list(islice(side, 2))) for side in sides]
     if 0 in sizes:
         raise OlfnbError(f"{molecules[sizes.index(0)]} holds no molecules")

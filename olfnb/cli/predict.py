@@ -31,6 +31,8 @@ from ..files.tables import as_source
 
 # %% ../../nbs/methods/cli/predict.ipynb #736ce9d4
 def _print_piece(piece: Any) -> None:
+    from olfnb.api.predictions import fact_gist
+
     label = piece["name"].where(piece["name"] != "", piece["input"])
     ok = piece["status"] == "ok"
     gist = piece[["top", "rating_intensity", "rating_pleasantness"]].set_axis(
@@ -45,6 +47,8 @@ def _print_piece(piece: Any) -> None:
             [f"{low:.0f} to {high:.0f}" if low >= 0 else "" for low, high in ends],
             allow_duplicates=True,
         )
+    for heading, cells in fact_gist(piece).items():
+        gist[heading] = cells
     gist["status"] = piece["status"].mask(ok & ~piece["in_domain"], "out of domain")
     print(format_table(gist, decimals=0), end="\n\n", flush=True)
     for _, row in piece[ok].iterrows() if "nearest_1_words" in piece else ():
@@ -84,16 +88,17 @@ def predict(
     scheduler: Scheduler = None,
     strict: Strict = False,
 ) -> None:
-    """Predict odor words and ratings (0 to 100) from structure.
+    """Predict odor words, ratings (0 to 100) and thresholds from structure.
 
     \b
     olfnb predict vanillin "CCCCCC=O" 78-70-6
     olfnb predict library.sdf -o odors.csv       every column, streamed
     olfnb predict rose.xlsx --formula            the blend as a whole
 
-    Names and the compositions of oils come from a model-written library.
+    Names, known thresholds and the compositions of oils come from a model-written library.
     """
     from olfnb.api.predict import gather, predict, predict_chunks
+    from olfnb.api.predictions import FACT_LEGEND
     from olfnb.files.lines import open_lines
 
     if formula:
@@ -105,7 +110,7 @@ def predict(
         deliver(predict(read_formula(blend, reading.materials, strict=strict)), output)
         return
     source = as_source(reading.molecules(molecules))
-    entries = open_lines(source)
+    entries = open_lines(source, ["facts"])
     reading.check(output)
     as_table = output is not None and output.suffix.lower() in TABLE_ENDINGS
     if output and not as_table:
@@ -127,6 +132,8 @@ def predict(
         if output is None:
             for piece in pieces:
                 _print_piece(piece)
+            if statuses["ok"]:
+                say(FACT_LEGEND)
         elif as_table:
             write_tables(output, {"results": pieces})
         else:

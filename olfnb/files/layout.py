@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
-from .columns import BY_UNIT, IDENTITY, plain_words, role_of
+from .columns import BY_UNIT, IDENTITY, fact_of, plain_words, role_of
 from .formats import RawRow, split_lines
 from .looks import cell_kind, column_kind, likeness
 from .numbers import cell_text, is_amount, is_gap, is_quantity
@@ -141,7 +141,11 @@ def _is_units(cells: Sequence[Any], nameless: bool) -> bool:
     texts = filled(cells)
     rest = [text for text in texts if not find_unit(text) and not re.fullmatch(r"[-=_:]{3,}", text)]
     remarks = all(
-        re.fullmatch(r"\([^()]*\)|\[[^\[\]]*\]|units?|min|-|[$€£¥](/\w+)?|°C", text, re.IGNORECASE)
+        re.fullmatch(
+            r"\([^()]*\)|\[[^\[\]]*\]|units?|min|-|([$€£¥]|eur|usd)(/\w+)?|°C|mm ?Hg|[hk]?Pa|h|hours|days|pp[mbt]v|.g/m[3³]",
+            text,
+            re.IGNORECASE,
+        )
         for text in rest
     )
     return remarks and (len(rest) < len(texts) or len(texts) > (0 if nameless else 1))
@@ -180,7 +184,7 @@ def under_headings(sample: Sequence[RawRow], first: int, delimited: bool) -> Lay
         if _is_units(below, nameless and any(role_of(top)[0] in IDENTITY for top in headings)):
             units = [text.strip("()[]") for text in below]
             headings = [
-                f"{text} ({unit})" if heading_unit(unit) else text
+                f"{text} ({unit})" if heading_unit(unit) or (unit.strip("-=_:") and fact_of(text)) else text
                 for text, unit in zip(headings, units, strict=True)
             ]
         elif len(body) > 1 and (joined := _second_level(headings, below)):

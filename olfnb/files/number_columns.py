@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from ..core.errors import OlfnbError
 from ..core.text import quoted
 from .amounts import whole_of
-from .columns import BY_UNIT, find_columns, is_area, named_column, plain_words, role_of
+from .columns import BY_UNIT, fact_of, find_columns, is_area, named_column, plain_words, role_of
 from .dilutions import speaks_of_dilution, strength_cell
 from olfnb.files.numbers import (
     cell_text,
@@ -199,7 +199,9 @@ def find_number_columns(table: Table, rows: Sequence[Record], taken: Collection[
         None if option is None or is_none(option) else named_column(headings, str(option))
         for option in (source.amount, source.dilution)
     )
-    free = [i for i in range(len(headings)) if i not in (*taken, amount, dilution)]
+    free = [
+        i for i in range(len(headings)) if i not in (*taken, amount, dilution) and not fact_of(headings[i])
+    ]
 
     def headed(role: str) -> list[int]:
         return [i for i in find_columns(headings, role) if i in free]
@@ -213,7 +215,7 @@ def find_number_columns(table: Table, rows: Sequence[Record], taken: Collection[
     rivals: list[int] = []
     if source.amount is None and (found := _amounts(table, rows, [i for i in free if i not in solutions])):
         amount, *rivals = found
-    activities = [headings[i] for i in free if re.search(r"(?i)\b(oavs?|roav)\b", headings[i])]
+    activities = [heading for heading in headings if fact_of(heading) == "activity"]
     if activities and amount is None and source.amount is None:
         raise OlfnbError(
             f"{activities[0]!r} holds odor activity values, which are no amounts; give concentrations, or `amount='none'` "

@@ -17,7 +17,7 @@ from typing import Any
 from ..core.errors import OlfnbError
 from ..core.text import quoted
 from .amounts import UNIDENTIFIED
-from .columns import BY_UNIT, find_columns, named_column, plain_words, role_of
+from .columns import BY_UNIT, fact_of, find_columns, named_column, plain_words, role_of
 from .layout import Layout, distinct, filled, has_values, undistinct
 from .lines import SECTION, identity_columns
 from .looks import column_kind, likeness
@@ -206,17 +206,20 @@ def _in_rows(sample: Sample) -> Parts:
     names, stated = zip(*(split_unit(undistinct(table.columns[i], i)) for i in materials), strict=True)
     mark = _shown_mark(table, (record.cells[i] for record in records for i in materials))
     source = replace(table.source, decimal=mark)
+    # A row of thresholds is no sample, and becomes a column of each.
+    figures = [record for record in records if labels and fact_of(cell_text(record.cells[labels[0]]))]
+    further = [cell_text(record.cells[labels[0]]) for record in figures]
     turned = replace(
         table,
-        layout=Layout(["name", "amount", "unit"], caption=table.layout.caption),
+        layout=Layout(distinct(["name", "amount", "unit", *further]), caption=table.layout.caption),
         source=source,
         appearance=table.appearance._replace(merged=()),
     )
     parts = []
-    for line, cells, problem in records:
+    for line, cells, problem in (record for record in records if record not in figures):
         unit = cells[units[0]] if units else ""
         rows = [
-            Record(line, [name, cells[i], own or unit], problem)
+            Record(line, [name, cells[i], own or unit, *(row.cells[i] for row in figures)], problem)
             for i, name, own in zip(materials, names, stated, strict=True)
         ]
         name = cell_text(cells[labels[0]]) if labels else ""
@@ -263,7 +266,7 @@ def _is_key(
 
 
 _NO_KEY = re.compile(
-    r"\b(notes?|remarks?|comments?|supplier|vendor|shelf|box|location|class|family|category|phase|match|qual|score|price|cost)\b"
+    r"\b(notes?|remarks?|comments?|supplier|vendor|shelf|box|location|class|family|category|phase|match|qual|score|medium)\b"
 )
 
 
@@ -276,7 +279,7 @@ def _long(sample: Sample) -> Parts:
     groups = [i for i in find_columns(table.columns, "group") if i in sample.free]
     others = [
         i for i in sample.free
-        if role_of(table.columns[i])[0] in ("", "other", "name") and not _NO_KEY.search(plain_words(table.columns[i]))
+        if role_of(table.columns[i])[0] in ("", "other", "name") and not _NO_KEY.search(plain_words(table.columns[i])) and not fact_of(table.columns[i])
         and (role_of(table.columns[i])[0] or not holds_amounts(column_cells(records, i)) or i < min(sample.identity.values()))
     ]  # fmt: skip
     columns = [

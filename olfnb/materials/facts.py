@@ -6,11 +6,14 @@
 __all__ = ['FACTS', 'fact_rows', 'library_facts', 'library_words']
 
 # %% ../../nbs/methods/materials/facts.ipynb #ca7d58c3
+import re
+from collections import defaultdict
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from statistics import geometric_mean
 
-from ..chem.molecules import flat
-from .names import bundled_molecules, library_rows, split_cell
+from ..chem.molecules import canonical, flat
+from .names import atom_letters, bundled_molecules, library_rows, split_cell
 
 # %% ../../nbs/methods/materials/facts.ipynb #779d18d0
 FACTS = ("threshold_water", "threshold_air", "vapor_pressure", "lasts_hours", "impact")
@@ -22,20 +25,48 @@ def fact_rows() -> dict[str, dict[str, str]]:
     return {row["name"]: row for row in library_rows("facts.csv")}
 
 
+@cache
+def _by_atoms() -> dict[str, list[dict[str, str]]]:
+    index = defaultdict(list)
+    for row in bundled_molecules().rows:
+        if row["name"] in fact_rows():
+            index[atom_letters(row["smiles"])].append(row)
+    return dict(index)
+
+
+def _rings(smiles: str) -> int:
+    return len(re.findall(r"%\d\d|\d", re.sub(r"\[.*?\]", "", smiles))) // 2
+
+
+@cache
+def _by_structure(atoms: str, rings: int) -> dict[str, list[dict[str, str]]]:
+    """The molecules with these atoms and rings by their flat SMILES. The text tells both, so only these few are parsed."""
+    index = defaultdict(list)
+    for row in _by_atoms()[atoms]:
+        if _rings(row["smiles"]) == rings:
+            index[flat(row["smiles"])].append(row)
+    return dict(index)
+
+
 @lru_cache(maxsize=20_000)
 def _cells(smiles: str) -> dict[str, list[str]]:
     """For each column, the filled cells of the rows that come nearest to this molecule."""
-    isomers = [found for found in bundled_molecules().stereoisomers(smiles) if found.name in fact_rows()]
-    nearest_first = [[found for found in isomers if found.smiles == same] for same in (smiles, flat(smiles))]
+    atoms = atom_letters(smiles)
+    if atoms not in _by_atoms() or not (alike := _by_structure(atoms, _rings(smiles))):
+        return {}
+    plain = flat(smiles) if re.search(r"[@/\\]|\[\d", smiles) else smiles
+    isomers = alike.get(plain, [])
+    nearest_first = [[row for row in isomers if canonical(row["smiles"]) == same] for same in (smiles, plain)]
     cells: dict[str, list[str]] = {}
     for group in [*nearest_first, isomers]:
-        for column in (*FACTS, "words"):
-            if filled := [cell for found in group if (cell := fact_rows()[found.name][column])]:
+        for column in (*FACTS, "words") if group else ():
+            if filled := [cell for row in group if (cell := fact_rows()[row["name"]][column])]:
                 cells.setdefault(column, filled)
     return cells
 
 
-def library_facts(smiles: str) -> dict[str, float]:
+@lru_cache(maxsize=20_000)
+def library_facts(smiles: str) -> Mapping[str, float]:
     """The `FACTS` that the library has for a canonical SMILES."""
     cells = _cells(smiles)
     return {fact: geometric_mean(map(float, cells[fact])) for fact in FACTS if fact in cells}

@@ -19,7 +19,7 @@ from rdkit.Chem.rdMolDescriptors import CalcMolFormula
 
 from ..chem.molecules import MAX_CHARACTERS, flat, smiles_problem, to_mol
 from ..core.errors import MoleculeError, OlfnbError
-from ..core.text import join_notes
+from ..core.text import join_notes, quoted
 from ..files.amounts import UNIDENTIFIED
 from ..files.dilutions import split_dilution
 from ..files.formats import MolBlock
@@ -32,6 +32,7 @@ from .material import SOLVENT, Material, from_structure, unknown
 from .names import NameTable, bundled_molecules, names_of
 from .naturals import find_natural, natural_names, sounds_natural
 from .spelling import name_key, other_spellings, undressed, without_stereo
+from .stated import NO_SINGLE_MOLECULE, StatedFacts, with_facts
 
 # %% ../../nbs/methods/materials/lookup.ipynb #7eaf52b4
 _ADVICE = "give its SMILES, or define it in your own table of materials"
@@ -363,8 +364,15 @@ def _key(text: str) -> str:
     return numbers[0] if numbers and not was_date else name_key(text)
 
 
+def _keys(line: Line) -> list[str]:
+    return [_key(text) for text in (line.name, split_dilution(line.name)[0], line.cas) if text]
+
+
 class Resolver:
-    """Looks lines up. `materials` is the user's own table: a file, a DataFrame or a mapping."""
+    """Looks lines up. `materials` is the user's own table: a file, a DataFrame or a mapping.
+
+    `notes` say how the figures in that table were read.
+    """
 
     def __init__(self, materials: Any = None) -> None:
         sheets = {}
@@ -372,13 +380,31 @@ class Resolver:
             from olfnb.materials.own import read_materials  # a list of names needs no reader of formulas
 
             sheets = read_materials(materials)
-        self._own = {_key(name): (name, sheet) for name, sheet in sheets.items()}
+        self._own = {_key(name): (name, sheet) for name, sheet in sheets.items() if sheet.lines}
+        self._facts = {_key(name): sheet.facts for name, sheet in sheets.items() if sheet.facts}
+        self._stated = StatedFacts([])
+        figured = {
+            name: self.material(Line(name))
+            for name, sheet in sheets.items()
+            if any(holder.facts.keys() - {"price"} for holder in (sheet, *sheet.lines))  # type: ignore[attr-defined]
+        }
+        self._stated = StatedFacts(
+            (name, part) for name, found in figured.items() for part, _ in found.contents()
+        )
+        unused = {
+            NO_SINGLE_MOLECULE: [name for name, found in figured.items() if NO_SINGLE_MOLECULE in found.note],
+            "these names are not known, so their figures hold only for lines of the same name": [
+                name for name, found in figured.items() if found.problem
+            ],
+        }
+        notes = [sheet.reading for sheet in sheets.values()]
+        notes += [f"{why}: {quoted(names)}" for why, names in unused.items() if names]
+        self.notes = [f"in your table of materials, {note}" for note in dict.fromkeys(notes) if note]
 
     def _own_key(self, line: Line, within: tuple[str, ...]) -> str | None:
         if not self._own or line.problem:
             return None
-        keys = [_key(text) for text in (line.name, split_dilution(line.name)[0], line.cas) if text]
-        key = next((key for key in keys if key in self._own), None)
+        key = next((key for key in _keys(line) if key in self._own), None)
         if key is None or key not in within:
             return None if key and line.structure is not None and len(self._own[key][1].lines) == 1 else key
         if key == within[-1]:  # "Citral" may be defined as 96% citral
@@ -404,9 +430,29 @@ class Resolver:
             parts += [(part, share / whole) for part, share in portions(inner, found)]
         # "Musk 50%" is defined with its solvent, which must not count twice.
         diluted = bool(split_dilution(name)[1]) and len(parts) > 1
+        costs = [
+            inner.amount * found.facts.get("price", math.nan)
+            for inner, found in zip(lines, materials, strict=True)
+        ]
+        facts = {"price": math.fsum(costs) / whole} if costs and not any(map(math.isnan, costs)) else {}
         return Material(
-            line.label, split_dilution(line.label)[0], parts=tuple(parts), origin=OWN, diluted=diluted
+            line.label,
+            split_dilution(line.label)[0],
+            parts=tuple(parts),
+            origin=OWN,
+            diluted=diluted,
+            facts=facts,
         )
+
+    def with_own_facts(self, line: Line, found: Material) -> Material:
+        """A line's material with the user's figures: the line's own, then the table's by name, then by structure."""
+        keys = _keys(line) if self._facts else []
+        key = next((key for key in keys if key in self._facts), "")
+        facts = dict(self._facts.get(key, {}))
+        if "price" in facts and not (split_dilution(line.name)[1] and key == keys[0]):
+            facts["price"] *= line.dilution  # the table's price is that of the neat material
+        found = with_facts(with_facts(found, facts), line.facts)
+        return self._stated.given_to(found)
 
     def defines(self, line: Line) -> bool:
         """Whether the user's table has this line's material."""
@@ -421,6 +467,9 @@ class Resolver:
             found.parts[0][1], line.dilution
         ):  # said twice, it counts once
             found = replace(found, diluted=True)
+        found = self.with_own_facts(line, found)
+        if line.remark:
+            found = replace(found, note=join_notes(found.note, line.remark))
         return replace(found, other=line.other) if line.other else found
 
     def molecule(self, line: Line) -> Material:
@@ -443,7 +492,7 @@ def read_molecules(source: Any, materials: Any = None) -> Iterator[Material]:
 def read_molecule(source: Any, materials: Any = None) -> Material:
     """The molecule of one name, structure or one-row file, or a `MoleculeError`."""
     found, path = (
-        list(islice(read_molecules(source, materials), 2)),
+        list(islice(read_molecules(open_lines(source, ()), materials), 2)),
         getattr(source, "source", as_source(source)).path,
     )
     if len(found) != 1:

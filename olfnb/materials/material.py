@@ -6,7 +6,7 @@
 __all__ = ['SOLVENT', 'Material', 'unknown', 'from_structure']
 
 # %% ../../nbs/methods/materials/material.ipynb #30023b05
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -33,7 +33,8 @@ class Material:
     problem, near : why it is unknown, and the known names that resemble it.
     diluted : whether `parts` already hold the dilution that its name states.
     mol, drawn : the user's 3D structure, if there was one; whether it came with flat coordinates.
-    facts : the user's own thresholds, vapor pressure or hours on a blotter, by name.
+    facts : the user's own `threshold_water` (µg/L), `threshold_air` (ng/L), `vapor_pressure` (mmHg) and `lasts_hours`
+        of a molecule, and the `price` of a kilogram of any material as its line states it, diluted or not.
     other : the user's other columns.
 
     Examples
@@ -71,6 +72,11 @@ class Material:
         for part, share in self.parts:
             yield from part.contents(amount * share)
 
+    def swapped(self, swap: Callable[["Material"], "Material"]) -> "Material":
+        """The same, with `swap` applied to every molecule and every unknown in it."""
+        parts = tuple((part.swapped(swap), share) for part, share in self.parts)
+        return replace(self, parts=parts) if parts else swap(self)
+
     def failed(self, problem: str) -> "Material":
         """The same row, unusable for this reason."""
         return replace(self, role="unknown", problem=problem)
@@ -87,7 +93,12 @@ class Material:
         if len({part.smiles for part in odorants}) != 1:
             return self.failed(f"{self.input!r} is a natural material or a blend, not one molecule")
         note = "; ".join(filter(None, [self.note or f"structure from {self.origin}", odorants[0].note]))
-        return replace(odorants[0], input=self.input, name=self.name, note=note, other=self.other)
+        facts = {fact: value for fact, value in odorants[0].facts.items() if fact != "price"} | dict(
+            self.facts
+        )
+        return replace(
+            odorants[0], input=self.input, name=self.name, note=note, facts=facts, other=self.other
+        )
 
     def or_raise(self) -> "Material":
         """Itself, or else a `MoleculeError` with its problem."""

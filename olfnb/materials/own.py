@@ -13,9 +13,10 @@ from typing import Any
 from ..core.errors import OlfnbError
 from ..core.text import quoted
 from ..files.amounts import whole_of
-from ..files.columns import find_columns, plain_words, role_of
+from ..files.columns import IDENTITY, fact_of, find_columns, plain_words, role_of
+from ..files.facts import FactColumns
 from ..files.layout import Layout, filled
-from ..files.lines import as_line, to_line
+from ..files.lines import as_line, identity_columns, reading_note, to_line
 from ..files.number_columns import column_cells, with_decimal_mark
 from ..files.numbers import cell_text, holds_amounts
 from ..files.samples import Sample
@@ -33,9 +34,39 @@ def _completed(sheet: Sheet) -> Sheet:
     return sheet.filled_with("water" if is_trace(sheet.unit) else "unidentified") if sheet.rest > 0 else sheet
 
 
+def _figures(facts: FactColumns, records: list[Record]) -> dict[str, float]:
+    """The figures in rows that are about one material."""
+    found: dict[str, float] = {}
+    for read in (facts.read(record.cells) for record in records):
+        if "problem" in read:
+            raise OlfnbError(read["problem"])
+        for fact, value in read["facts"].items():
+            if found.setdefault(fact, value) != value and fact != "price":
+                raise OlfnbError(
+                    f"it has both {found[fact]:.4g} and {value:.4g} as its {fact}; keep one figure"
+                )
+        if read["remark"]:
+            facts.uses[f"but {read['remark']}"] = None
+    return found
+
+
+def _with_figures(meaning: Mapping[Any, Any]) -> Sheet:
+    """`{"threshold_water": 6}`, perhaps beside a composition or `{"smiles": ...}`."""
+    figures = {key: cell for key, cell in meaning.items() if isinstance(key, str) and fact_of(key)}
+    rest = {key: cell for key, cell in meaning.items() if key not in figures}
+    row = [Record(1, list(figures.values()))]
+    facts = FactColumns(Table(Source(None), list, Layout(list(figures))), row)
+    read = _figures(facts, row)
+    named = len(rest) == 1 and role_of(str(*rest))[0] in IDENTITY
+    sheet = _from_mapping(next(iter(rest.values())) if named else rest) if rest else Sheet([])
+    return replace(sheet, facts=read, reading=reading_note(list(facts.uses)) if facts.uses else "")
+
+
 def _from_mapping(meaning: Any) -> Sheet:
+    if isinstance(meaning, Mapping) and any(isinstance(key, str) and fact_of(key) for key in meaning):
+        return _with_figures(meaning)
     if isinstance(meaning, Mapping | Source) or is_file(meaning):
-        return read_sheet(meaning)
+        return replace(read_sheet(meaning), reading="")
     if isinstance(meaning, list | tuple | set):
         raise OlfnbError("give a composition with amounts, as {component: amount}")
     return Sheet([as_line(meaning)], has_amounts=False)
@@ -78,7 +109,7 @@ def _grouping(table: Table, records: list[Record], component: int) -> int | None
         fits = (
             column != component
             and role_of(heading)[0] in ("", "name", "group", "other")
-            and not holds_amounts(cells)
+            and not (holds_amounts(cells) or fact_of(heading))
         )
         if (
             fits
@@ -101,9 +132,13 @@ def _own_columns(table: Table, records: list[Record]) -> tuple[int, dict[str, in
     identity = {role: found[0] for role in ("smiles", "cas") if (found := find_columns(table.columns, role))}
     if (component := _heading(table, _MEANINGS, owner)) is not None:
         identity["name"] = component
-    if owner is None or not identity:
+    figures = any(map(fact_of, table.columns))
+    if figures and owner is None:
+        owner = next(iter(identity_columns(table, records).values()))
+        identity = {role: column for role, column in identity.items() if column != owner}
+    if owner is None or not (identity or figures):
         raise OlfnbError(
-            "a table of materials needs the column Material, and one of Component, CAS and SMILES; "
+            "a table of materials needs the column Material, and one of Component, CAS, SMILES and Threshold; "
             f"this has {quoted(table.columns)}"
         )
     return owner, identity
@@ -129,16 +164,36 @@ def _definition(table: Table, records: list[Record], identity: dict[str, int]) -
     return table_sheet(Sample(alone, [records[0]._replace(cells=[*records[0].cells, 1])], known=identity))
 
 
+def _material(table: Table, records: list[Record], identity: dict[str, int], facts: FactColumns) -> Sheet:
+    """One material. Figures beside a component are the component's, but a price that stands once is the whole's."""
+    parts = [record for record in records if filled(record.cells[column] for column in identity.values())]
+    sheet = _completed(_definition(table, records, identity)) if parts else Sheet([])
+    own = _figures(facts, [record for record in records if len(sheet.lines) < 2 or record not in parts])
+    prices = [_figures(facts, [record]).get("price") for record in parts]
+    if prices and prices[0] and set(prices[1:]) in ({None}, {prices[0]}, set()):
+        own.setdefault("price", prices[0])
+        lines = [
+            replace(line, facts={k: v for k, v in line.facts.items() if k != "price"}) for line in sheet.lines
+        ]
+        sheet = replace(sheet, lines=lines)
+    return replace(sheet, facts=own)
+
+
 def read_materials(data: Any) -> dict[str, Sheet]:
     """Each of the user's materials as a `Sheet`.
 
     `data` is a file or DataFrame, or a mapping from each name to a molecule, a `{component: amount}` mapping
-    or a formula's file.
+    or a formula's file. Such a mapping may hold figures too, as in `{"linalool": {"threshold_water": 6}}`.
+    A material that has only figures has no lines.
     """
     source = as_source(data)
     sheets = {}
     if isinstance(source.data, Mapping):
         for name, meaning in source.data.items():
+            if fact_of(cell_text(name)):
+                raise OlfnbError(
+                    f"in `materials=`, put the material first, as in {{'linalool': {{{name!r}: 6}}}}"
+                )
             with blaming(f"your material {name!r}"):
                 sheets[cell_text(name)] = _completed(_from_mapping(meaning))
         return sheets
@@ -152,9 +207,12 @@ def read_materials(data: Any) -> dict[str, Sheet]:
             if not (name := cell_text(record.cells[owner]) or name):
                 raise OlfnbError(f"{table.word} {record.line} names no material")
             groups.setdefault(name.casefold(), (name, []))[1].append(record)
+        facts = FactColumns(table, records, [owner, *identity.values()])
         table = with_decimal_mark(table, records, find_columns(table.columns, "amount")[:1])
         for name, group in groups.values():
-            if any(cell_text(record.cells[column]) for record in group for column in identity.values()):
-                with blaming(repr(name)):
-                    sheets[name] = _completed(_definition(table, group, identity))
-    return sheets
+            with blaming(repr(name)):
+                sheets[name] = _material(table, group, identity, facts)
+    reading = reading_note(list(facts.uses)) if facts.uses else ""
+    return {
+        name: replace(sheet, reading=reading) for name, sheet in sheets.items() if sheet.lines or sheet.facts
+    }

@@ -20,11 +20,14 @@ from numpy.typing import NDArray
 from ..core.text import quoted
 from ..files.amounts import UNIDENTIFIED
 from ..files.dilutions import split_dilution
+from ..files.facts import HEADINGS
 from ..files.lines import Line
 from ..files.output import write_tables
+from ..files.units import is_trace
 from ..materials.lookup import STRENGTH, portions
 from ..materials.material import Material
 from ..materials.names import LIBRARY
+from ..materials.stated import StatedFacts
 
 # %% ../../nbs/methods/mixtures/formula.ipynb #ac5aade8
 class Intensities(dict[Any, float]):
@@ -121,12 +124,7 @@ class Formula:
 
     def swapped(self, swap: Callable[[Material], Material]) -> "Formula":
         """The same lines, with `swap` applied to every molecule and every unknown in them."""
-
-        def within(material: Material) -> Material:
-            parts = tuple((within(part), share) for part, share in material.parts)
-            return replace(material, parts=parts) if parts else swap(material)
-
-        return replace(self, materials=tuple(map(within, self.materials)))
+        return replace(self, materials=tuple(material.swapped(swap) for material in self.materials))
 
     def _amounts(self, *roles: str) -> list[float]:
         return [amount for _, content, amount in self.contents if not roles or content.role in roles]
@@ -146,6 +144,16 @@ class Formula:
         return self.share("solvent")
 
     @property
+    def usual_medium(self) -> Literal["water", "solvent"]:
+        """The medium if none is stated: water if the unit is a trace concentration or water is the main diluent."""
+        diluents: dict[str, float] = defaultdict(float)
+        for _, content, amount in self.contents:
+            if content.role == "solvent":
+                diluents[content.smiles] += amount
+        main = max(diluents, key=diluents.__getitem__, default="")
+        return "water" if is_trace(self.unit) or main == "O" else "solvent"
+
+    @property
     def unidentified(self) -> float:
         """The share of the whole that is unknown."""
         return self.share("unknown")
@@ -153,6 +161,7 @@ class Formula:
     @cached_property
     def _odorants(self) -> list[tuple[Material, float, dict[str, float]]]:
         molecules: dict[str, Material] = {}
+        stated = StatedFacts((label, content) for label, content, _ in self.contents)
         brought: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         for label, content, amount in self.contents:
             if content.role == "odorant":
@@ -162,7 +171,9 @@ class Formula:
         for smiles, lines in brought.items():
             amounts = [amount for amounts in lines.values() for amount in amounts]
             origins = {label: _share(part, math.fsum(amounts)) for label, part in lines.items()}
-            molecule = replace(molecules[smiles], name=split_dilution(molecules[smiles].name)[0])
+            molecule = replace(
+                molecules[smiles], name=split_dilution(molecules[smiles].name)[0], facts=stated.of(smiles)
+            )
             share = _share(amounts, self.total) if self.basis == "mass" else 0.0
             found.append(
                 (molecule, share, dict(sorted(origins.items(), key=lambda item: (-item[1], item[0]))))
@@ -316,8 +327,12 @@ class Formula:
                 if self.unit
                 else "Amount"
             )
+            if self.basis == "mass" and self.medium != self.usual_medium:
+                heading = heading.replace("Amount", f"Amount in {self.medium}")
             columns[heading] = [line.amount for line in self.lines]
             columns["Dilution"] = [_dilution_cell(line) for line in self.lines]
+        facts = [found.as_molecule().facts for found in self.materials]
+        columns |= {heading: [own.get(fact) for own in facts] for fact, heading in HEADINGS.items()}
         columns["Read as"] = [
             "unknown" if found.problem else split_dilution(found.label)[0] for found in self.materials
         ]

@@ -7,7 +7,6 @@ __all__ = ['ENOUGH', 'weigh', 'weigh_sheet', 'check_understood', 'read_formula']
 
 # %% ../../nbs/methods/mixtures/weighing.ipynb #281794fb
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -15,15 +14,20 @@ from typing import Any, Literal
 from ..core.errors import OlfnbError, refuse_options
 from ..core.text import quoted
 from ..files.amounts import whole_of
-from ..files.sheets import Sheet, read_sheet
+from ..files.sheets import THE_REST, Sheet, read_sheet
 from ..files.tables import Source, as_source, blaming
 from ..files.units import UNITS, is_trace
 from ..materials.lookup import CONTRADICTED, OWN, STRENGTH, Resolver, look_up
 from ..materials.masses import to_masses
 from ..materials.material import SOLVENT, Material
+from ..materials.stated import StatedFacts, with_facts
 from .formula import Formula, Intensities, percent
 
 # %% ../../nbs/methods/mixtures/weighing.ipynb #bd0bf2a7
+def _rest(medium: str) -> Material:
+    return look_up("water") if medium == "water" else SOLVENT
+
+
 def _made_up(sheet: Sheet, materials: Sequence[Material]) -> tuple[Sheet, list[Material]]:
     """The sheet with a line for what its shares leave of the whole."""
     whole = whole_of(sheet.unit)
@@ -34,7 +38,7 @@ def _made_up(sheet: Sheet, materials: Sequence[Material]) -> tuple[Sheet, list[M
         raise OlfnbError(f"{said}; mend them, or give `unit='parts'` if they are only proportions")
     if sheet.rest < 0:  # by rounding, or by the errors of an analysis
         return sheet, list(materials)
-    rest = look_up("water") if is_trace(sheet.unit) else SOLVENT
+    rest = _rest(sheet.medium or ("water" if is_trace(sheet.unit) else "solvent"))
     notes = [*sheet.notes, f"{said}; the rest is {rest.label}"]
     return replace(sheet.filled_with(rest.label), notes=notes), [*materials, rest]
 
@@ -66,13 +70,36 @@ def _by_mass(sheet: Sheet, materials: Sequence[Material]) -> tuple[Sheet, list[M
     return replace(sheet, notes=[*sheet.notes, *notes]), materials
 
 
-def _medium(formula: Formula) -> Literal["water", "solvent"]:
-    diluents: dict[str, float] = defaultdict(float)
-    for _, content, amount in formula.contents:
-        if content.role == "solvent":
-            diluents[content.smiles] += amount
-    main = max(diluents, key=diluents.__getitem__, default="")
-    return "water" if is_trace(formula.unit) or main == "O" else "solvent"
+def _in_medium(formula: Formula, medium: Any, made_up: bool = False) -> Formula:
+    """The formula in this medium, which also fills what its shares leave, unless it is already `made_up`."""
+    if formula.basis != "mass":
+        refuse_options("on a mixture without amounts by mass", medium=medium)
+    if made_up or not formula.lines or formula.lines[-1].place != THE_REST:
+        return replace(formula, medium=medium)
+    rest, last = _rest(medium), formula.lines[-1]
+    return replace(
+        formula,
+        medium=medium,
+        lines=(*formula.lines[:-1], replace(last, name=rest.label)),
+        materials=(*formula.materials[:-1], rest),
+        remarks=tuple(
+            note.replace(f"the rest is {last.name}", f"the rest is {rest.label}") for note in formula.remarks
+        ),
+    )
+
+
+def _with_stated(formula: Formula) -> Formula:
+    """The formula with each line's figures on that molecule wherever it stands, as in the oil on another line."""
+    stated = StatedFacts(
+        (f"{line.label}, {line.place}", with_facts(replace(found.as_molecule(), facts={}), line.facts))
+        for line, found in zip(formula.lines, formula.materials, strict=True)
+        if line.facts
+    )
+    notes = [
+        f"{found.label}: {found.note}" for found in formula.materials if found.origin == OWN and found.note
+    ]
+    materials = tuple(stated.given_to(found, first=True) for found in formula.materials)
+    return replace(formula, materials=materials, remarks=(*formula.remarks, *notes))
 
 
 def weigh(sheet: Sheet, materials: Sequence[Material], name: str = "", intensities: bool = False) -> Formula:
@@ -103,12 +130,17 @@ def weigh(sheet: Sheet, materials: Sequence[Material], name: str = "", intensiti
         tuple(sheet.notes),
         reading=sheet.reading,
     )
-    return replace(formula, medium=_medium(formula)) if basis == "mass" else formula
+    formula = _with_stated(formula)
+    if sheet.medium or basis == "mass":
+        return _in_medium(formula, sheet.medium or formula.usual_medium, made_up=True)
+    return formula
 
 
 def weigh_sheet(sheet: Sheet, resolver: Resolver, name: str = "", intensities: bool = False) -> Formula:
     """Look up the lines of a sheet that have an amount, and weigh them."""
-    sheet = replace(sheet, lines=[line for line in sheet.lines if line.amount])
+    sheet = replace(
+        sheet, lines=[line for line in sheet.lines if line.amount], notes=[*sheet.notes, *resolver.notes]
+    )
     return weigh(sheet, list(map(resolver.material, sheet.lines)), name, intensities)
 
 
@@ -150,17 +182,22 @@ def _title(source: Source, sheet: Sheet) -> str:
 
 
 def _with_own(formula: Formula, resolver: Resolver) -> Formula:
-    """A formula that has been read, with the lines that this table of materials is the first to define."""
+    """A formula that has been read, with the lines that this table of materials is the first to define, and its figures."""
     again = [resolver.material(line) if resolver.defines(line) else None for line in formula.lines]
     kept = [
-        old if new is None or old.origin == OWN else new
-        for old, new in zip(formula.materials, again, strict=True)
+        resolver.with_own_facts(line, old) if new is None or old.origin == OWN else new
+        for line, old, new in zip(formula.lines, formula.materials, again, strict=True)
     ]
-    return replace(formula, materials=tuple(kept))
+    return _with_stated(replace(formula, materials=tuple(kept), remarks=(*formula.remarks, *resolver.notes)))
 
 
 def read_formula(
-    source: Any, materials: Any = None, *, skip_unknown: bool = False, strict: bool = False
+    source: Any,
+    materials: Any = None,
+    *,
+    medium: str | None = None,
+    skip_unknown: bool = False,
+    strict: bool = False,
 ) -> Formula:
     """Read a mixture, and look its materials up.
 
@@ -168,7 +205,9 @@ def read_formula(
     ----------
     source : a file, a `Source`, a DataFrame or a `{material: amount}` dict, with amounts by mass in any unit;
         `Intensities`; or a list of materials, which are taken to smell equally strong.
-    materials : your own trade names, oils and accords, as a file, a DataFrame or a dict. They come first.
+    materials : your own trade names, oils, accords and thresholds, as a file, a DataFrame or a dict. They come first.
+    medium : "water" or "solvent", which is also what shares leave of the whole. By default water if the unit is a
+        trace concentration (ppm and below, or per liter) or water is the main diluent.
     skip_unknown : go on even if less than three quarters of what is not solvent is understood.
     strict : refuse any unknown material.
 
@@ -181,6 +220,8 @@ def read_formula(
     >>> olfnb.read_formula({"Bergamot oil": 30, "Hedione": 50, "DPG": 20}).understood
     1.0
     """
+    if medium not in (None, "water", "solvent"):
+        raise OlfnbError(f"`medium=` is 'water' (also for a drink or a food) or 'solvent', not {medium!r}")
     given = as_source(source)
     skip_unknown = skip_unknown or given.skip_unknown
     if strict:
@@ -188,8 +229,10 @@ def read_formula(
     resolver = Resolver(materials)
     if isinstance(given.data, Formula):  # how much of it may be unknown was settled when it was read
         formula, skip_unknown = given.data if materials is None else _with_own(given.data, resolver), True
+        formula = _in_medium(formula, medium) if medium else formula
     else:
         sheet = read_sheet(given)
+        sheet = replace(sheet, medium=medium or sheet.medium)
         with blaming(given.path):
             formula = weigh_sheet(sheet, resolver, _title(given, sheet), isinstance(given.data, Intensities))
     with blaming(given.path):

@@ -51,7 +51,7 @@ def _card(row: pd.Series, chances: Sequence[str]) -> dict[str, Any]:
     likeliest = row[list(chances)].astype(float).nlargest(5)
     words = [(str(column)[2:].replace("_", " "), chance) for column, chance in likeliest.items()]
     ratings = {percept: float(row[f"rating_{percept}"]) for percept in ("intensity", "pleasantness")}
-    return {**row[["label", "alias", "smiles", "top", "in_domain", "note"]], **ratings, "words": words}
+    return {**row, **ratings, "words": words}
 
 
 def _predictions_page(path: File, result: Any) -> None:
@@ -75,11 +75,13 @@ def _predictions_page(path: File, result: Any) -> None:
     remarks = good["note"].where(
         inside, ("unreliable: outside the models' domain; " + good["note"]).str.removesuffix("; ")
     )
-    table = pd.concat([pd.DataFrame(columns | {"note": remarks}), good.drop(columns=computed)], axis=1)
+    facts, covered = result.reset_index(drop=True).loc[good.index]._facts()
+    own = good.drop(columns=[*computed, *covered], errors="ignore")
+    table = pd.concat([pd.DataFrame(columns), facts, remarks.rename("note"), own], axis=1)
     write_page(
         path, "predictions", name or (labels.iloc[0] if len(good) == 1 else "Your molecules"), result._reading,
         count=len(good), outside=int((~inside).sum()), failed=_failed(whole), table=_used(table),
-        cards=[_card(row, chances) for _, row in good[computed].assign(label=labels, alias=aliases).head(_MOST_DRAWINGS).iterrows()],
+        cards=[_card(row, chances) for _, row in good[list(dict.fromkeys([*computed, *covered]))].assign(label=labels, alias=aliases).head(_MOST_DRAWINGS).iterrows()],
         map=picture(partial(plot_odor_map, {"": good[["dim_1", "dim_2"]].assign(name=labels)}), resizable=True) if len(good) else None,
     )  # fmt: skip
 

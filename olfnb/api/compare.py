@@ -22,7 +22,7 @@ from ..mixtures.metric import COVERAGE, PANEL
 from ..mixtures.predictor import Judgement, MixturePredictor, choose_model, unknown_differences
 from ..mixtures.smell import relative_strengths, unseen_differences
 from ..mixtures.weighing import read_formula
-from ..percepts.bundled import label_names
+from ..percepts.bundled import common_names
 
 # %% ../../nbs/methods/api/compare.ipynb #eb06d889
 _FEW, _MANY = 3.5, 45  # the studies' mixtures had 4 to 43 components, or just one
@@ -81,7 +81,7 @@ class Comparison(Result):
                 {name: sign * (in_b**4 * theirs[name] - in_a**4 * ours[name]) for name in {*ours, *theirs}}
             )
 
-        table = pd.DataFrame({"a": a, "b": b, "difference": b - a}, pd.Index(label_names(), name="note"))
+        table = pd.DataFrame({"a": a, "b": b, "difference": b - a}, pd.Index(common_names(), name="note"))
         table["stronger_in"] = np.select([a > b, b > a], ["a", "b"], "")
         table["materials"] = [behind(note) if abs(gap) >= FAINT / 5 else "" for note, gap in enumerate(b - a)]
         return table.drop("odorless").sort_values("difference", key=abs, ascending=False, kind="stable")

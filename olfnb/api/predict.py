@@ -211,7 +211,7 @@ def predict(
     Returns
     -------
     For a list, a DataFrame with a row for each input, in order: `input`, `name`, `smiles`, `status` ("ok" or
-    "error"), `note`, `in_domain`, `top`, 138 `p_<word>`, 21 `rating_<percept>`, `dim_1` to `dim_6`, and the input's
+    "error"), `note`, `in_domain`, `top`, 189 `p_<word>`, 21 `rating_<percept>`, `dim_1` to `dim_6`, and the input's
     other columns. It has `plot_profile()`, `plot_map()` and `write(path)`, also when it is filtered.
 
     For a formula, a result with `profile`, `components`, `ratings`, `summary`, `notes`, `tables()`, `plot()` and `write(path)`.

@@ -19,7 +19,7 @@ from ..core.text import format_table, quoted
 from ..mixtures.channels import traits
 from ..mixtures.formula import Formula
 from ..mixtures.smell import Smell
-from ..percepts.bundled import label_names, percept_names, top_words
+from ..percepts.bundled import common_names, percept_names, top_words
 
 # %% ../../nbs/methods/api/profile.ipynb #416e5048
 def leading(parts: Mapping[str, float]) -> str:
@@ -56,7 +56,7 @@ class FormulaProfile(Result):
             for k, level in enumerate(self.smell.levels)
         ]
         table = pd.DataFrame(
-            {"level": self.smell.levels, "materials": carriers}, pd.Index(label_names(), name="note")
+            {"level": self.smell.levels, "materials": carriers}, pd.Index(common_names(), name="note")
         )
         return table.drop("odorless").sort_values("level", ascending=False, kind="stable")
 

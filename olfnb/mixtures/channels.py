@@ -17,7 +17,7 @@ from scipy import sparse
 from ..chem.descriptors import ATOM_KINDS, GROUPS
 from ..core.errors import OlfnbError
 from .pairs import Floats, Pairs
-from ..percepts.bundled import percept_names, profile
+from ..percepts.bundled import common_names, percept_names, profile
 from ..percepts.features import featurize
 
 # %% ../../nbs/methods/mixtures/channels.ipynb #f5994605
@@ -35,7 +35,7 @@ def _describe(structures: list[str]) -> dict[str, Any]:
     liking = smell.ratings[:, [percept_names().index("pleasantness")]] - _NEUTRAL
     words = smell.ratings[:, ~np.isin(percept_names(), ["intensity", "pleasantness"])]
     return {
-        "notes": smell.probabilities,
+        "notes": smell.probabilities[:, : len(common_names())],
         "ratings": np.hstack([words, liking, -liking]).clip(0),
         "groups": groups,
         "fragments": np.log1p(features.fingerprints(512)),

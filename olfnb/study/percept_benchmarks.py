@@ -4,8 +4,9 @@
 
 # %% auto #0
 __all__ = ['N_FOLDS', 'PLAIN_NETWORK', 'RATING_PARTS', 'word_data', 'splits', 'word_folds', 'label_model_without', 'fold_model',
-           'held_out_words', 'neighbor_baseline', 'fold_scores', 'score_words', 'ablate_words', 'rating_targets',
-           'predict_ratings', 'held_out_ratings', 'rating_folds', 'mean_score', 'score_dream', 'score_rating_folds']
+           'held_out_words', 'neighbor_baseline', 'fold_scores', 'with_intervals', 'top_scores', 'score_words',
+           'ablate_words', 'rating_targets', 'predict_ratings', 'held_out_ratings', 'rating_folds', 'mean_score',
+           'score_dream', 'score_rating_folds']
 
 # %% ../../nbs/methods/study/percept_benchmarks.ipynb #7309c9c6
 import time
@@ -83,7 +84,7 @@ def _only(model: LabelModel, members: Collection[str]) -> LabelModel:
 
 
 def held_out_words(split: str, members: Collection[str] | None = None, **settings: Any) -> Array:
-    """Probabilities for each GS-LF molecule, from the fold that left it out."""
+    """Probabilities of the 138 words for each GS-LF molecule, from the fold that left it out."""
     (features, labels, _), folds = word_data(), word_folds(split)
     found = np.zeros(labels.shape)
     for fold in range(N_FOLDS):
@@ -108,8 +109,8 @@ def fold_scores(labels: Array, predicted: Array, folds: Array) -> Array:
     return np.array([label_scores(labels[folds == k], predicted[folds == k]) for k in np.unique(folds)])
 
 
-def _with_intervals(labels: Array, predicted: Array, folds: Array) -> dict[str, Estimate]:
-    """Repeated rows inflate average precision, so the bootstrap gives only the width of an interval."""
+def with_intervals(labels: Array, predicted: Array, folds: Array) -> dict[str, Estimate]:
+    """Macro scores. Repeated rows inflate average precision, so the bootstrap gives only an interval's width."""
     found = {}
     for i, name in enumerate(("auroc", "average_precision")):
         value, low, high = bootstrap(
@@ -119,7 +120,8 @@ def _with_intervals(labels: Array, predicted: Array, folds: Array) -> dict[str, 
     return found
 
 
-def _top_scores(labels: Array, chosen: list[list[int]]) -> dict[str, float]:
+def top_scores(labels: Array, chosen: list[list[int]]) -> dict[str, float]:
+    """How often the `chosen` columns of each row are recorded, and how telling the first is."""
     commonest = set(np.argsort(-labels.sum(axis=0))[:3].tolist())
     return {
         "first_word_recorded": float(
@@ -158,15 +160,15 @@ def score_words(split: str) -> dict[str, Any]:
     """The default classifier under one split: scores, baseline, calibration, `in_domain` and `top`."""
     (features, labels, _), folds = word_data(), word_folds(split)
     predicted, names = held_out_words(split), list(_gs_lf().values)
-    return _with_intervals(labels, predicted, folds) | {
+    return with_intervals(labels, predicted, folds) | {
         "folds": fold_scores(labels, predicted, folds),
         "cpu_seconds": round(sum(fold_model(split, fold)[1] for fold in range(N_FOLDS))),
         "base_rate": labels.mean(),
         "neighbors": fold_scores(labels, neighbor_baseline(features, labels, folds), folds).mean(axis=0),
         "reliability": reliability(labels, predicted),
         "domain": _domain_scores(split, predicted),
-        "top": _top_scores(labels, [[names.index(word) for word in words] for words in top_words(predicted)]),
-        "likeliest": _top_scores(labels, np.argsort(-predicted, axis=1)[:, :4].tolist()),
+        "top": top_scores(labels, [[names.index(word) for word in words] for words in top_words(predicted)]),
+        "likeliest": top_scores(labels, np.argsort(-predicted, axis=1)[:, :4].tolist()),
     }
 
 

@@ -236,7 +236,7 @@ def predict(
     Returns
     -------
     For a list, a DataFrame with a row for each input, in order: `input`, `name`, `smiles`, `status` ("ok" or
-    "error"), `note`, `in_domain`, `top`, 138 `p_<word>`, 21 `rating_<percept>`, `dim_1` to `dim_6`; `threshold_water` (µg/L),
+    "error"), `note`, `in_domain`, `top`, 189 `p_<word>`, 21 `rating_<percept>`, `dim_1` to `dim_6`; `threshold_water` (µg/L),
     `threshold_air` (ng/L), `vapor_pressure` (mmHg) and `lasts_hours`, each with its `_source` ("yours", "library" or
     "predicted") and a 90% interval from `_low` to `_high`; and the input's other columns. It has `plot_profile()`, `plot_map()` and `write(path)`, also when it is filtered.
 

@@ -26,6 +26,7 @@ _HOMES = {
     "find_words": "space.prose",
     "nearest_odorants": "api.nearest",
     "odor_map": "api.space",
+    "plan_test": "api.plan",
     "predict": "api.predict",
     "predict_chunks": "api.predict",
     "predict_curves": "mixtures.intensity",
@@ -45,6 +46,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from .api.descriptors import score_descriptors as score_descriptors
     from .api.metamers import find_metamers as find_metamers
     from .api.nearest import nearest_odorants as nearest_odorants
+    from .api.plan import plan_test as plan_test
     from .api.predict import predict as predict
     from .api.predict import predict_chunks as predict_chunks
     from .api.resolve import resolve as resolve

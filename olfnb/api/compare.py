@@ -14,18 +14,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .profile import FAINT, FormulaProfile, leading
+from .profile import FAINT, FormulaProfile, leading, when
 from .results import Result, note_table
+from ..chem.molecules import flat
+from ..core.errors import check_whole
 from ..core.text import format_table, quoted
-from ..mixtures.formula import percent
+from ..mixtures.formula import Formula, percent
+from ..mixtures.intensity import intensity
 from ..mixtures.metric import COVERAGE, PANEL
 from ..mixtures.predictor import Judgement, MixturePredictor, choose_model, unknown_differences
-from ..mixtures.smell import relative_strengths, unseen_differences
+from ..mixtures.protocols import MOST_ASSESSORS, triangle_d_prime
+from ..mixtures.smell import STAGES, side_by_side
+from ..mixtures.traits import OTHER_ISOMER, note_names, stereo_factor
 from ..mixtures.weighing import read_formula
-from ..percepts.bundled import common_names
 
 # %% ../../nbs/methods/api/compare.ipynb #eb06d889
 _FEW, _MANY = 3.5, 45  # the studies' mixtures had 4 to 43 components, or just one
+
+
+def _isomers(a: Formula, b: Formula) -> list[str]:
+    """The components that one side has, where the other has a stereoisomer."""
+    ours, theirs = (
+        [found for found in x.components if found.smiles not in {*y.smiles}] for x, y in ((a, b), (b, a))
+    )
+    twins = [
+        (x.label, y.label)
+        for x in ours
+        for y in theirs
+        if flat(x.smiles) == flat(y.smiles) and stereo_factor(x.smiles, y.smiles) == OTHER_ISOMER
+    ]
+    return list(dict.fromkeys(name for pair in twins for name in pair))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,11 +53,13 @@ class Comparison(Result):
     a: FormulaProfile
     b: FormulaProfile
     model: MixturePredictor
+    asked: float | None = None  # the hour, if one was asked for
+    panel: int = PANEL
     _page = "comparison"
 
     @cached_property
     def _judgement(self) -> Judgement:
-        return self.model.judge(self.a.smell, self.b.smell)
+        return self.model.judge(self.a.smell, self.b.smell, self.asked, self.panel)
 
     @property
     def distance(self) -> float:
@@ -52,9 +72,61 @@ class Comparison(Result):
         return self._judgement.discriminability
 
     @property
+    def d_prime(self) -> float:
+        """The same on Thurstone's scale: 0 for equal mixtures, 1 for a difference that is just noticed."""
+        return float(triangle_d_prime(self.discriminability))
+
+    @property
     def interval(self) -> tuple[float, float]:
-        """Where the score of a panel of 26 should fall, nine times in ten."""
+        """Where the score of the `panel` should fall, nine times in ten."""
         return self._judgement.low, self._judgement.high
+
+    @property
+    def by_hour(self) -> pd.Series:
+        """The discriminability at each hour on a blotter at which they were compared."""
+        return pd.Series(
+            self._judgement.by_hour, pd.Index(self._judgement.hours, name="hours"), name="discriminability"
+        )
+
+    @property
+    def after(self) -> float:
+        """The hour that the result and the `differences` are of."""
+        return float(self.by_hour.idxmax())
+
+    @property
+    def standout(self) -> str:
+        """The one note that gives the difference away; "" if it takes the whole smell."""
+        return self._judgement.note
+
+    @property
+    def meaning(self) -> str:
+        """When and how they were compared, in a sentence; "" for mixtures without masses."""
+        by_hour, media = (
+            self.by_hour,
+            {side.formula.medium for side in (self.a, self.b) if side.formula.basis == "mass"},
+        )
+        if len(by_hour) > 1 and self.distance:
+            others = ", ".join(
+                f"{score:.2f} {when(hour)}"
+                for hour, score in by_hour[list(STAGES.values())].items()
+                if hour != self.after
+            )
+            said = f"That is {when(self.after)} on a blotter, when they differ most ({others})."
+        elif len(by_hour) > 1:
+            said = "That holds at any hour on a blotter."
+        else:
+            said = (
+                ""
+                if not media
+                else "That is in water."
+                if media == {"water"}
+                else f"That is {when(self.after)} on a blotter."
+            )
+        return (
+            f"{said} The {self.standout} note differs most."
+            if self.standout and self.discriminability > 0.4
+            else said
+        )
 
     @property
     def names(self) -> tuple[str, str]:
@@ -68,23 +140,21 @@ class Comparison(Result):
     @cached_property
     def differences(self) -> pd.DataFrame:
         """By odor note, largest first: the levels `a` and `b`, b minus a, and the `materials` behind it."""
-        in_a, in_b = relative_strengths(self.a.smell, self.b.smell)
-        a, b = in_a * self.a.smell.levels, in_b * self.b.smell.levels
+        sides = side_by_side(self.a.smell.at(self.after), self.b.smell.at(self.after))[:2]
+        loudest = max(1e-300, *(side.strength for side in sides))
+        (ours, in_a), (theirs, in_b) = ((side, side.strength / loudest) for side in sides)
+        a, b = in_a * ours.levels, in_b * theirs.levels
 
         def behind(note: int) -> str:
-            ours, theirs, sign = (
-                self.a.smell.carriers(note),
-                self.b.smell.carriers(note),
-                np.sign(b[note] - a[note]),
-            )
+            first, second, sign = ours.carriers(note), theirs.carriers(note), np.sign(b[note] - a[note])
             return leading(
-                {name: sign * (in_b**4 * theirs[name] - in_a**4 * ours[name]) for name in {*ours, *theirs}}
+                {name: sign * (in_b * second[name] - in_a * first[name]) for name in {*first, *second}}
             )
 
-        table = pd.DataFrame({"a": a, "b": b, "difference": b - a}, pd.Index(common_names(), name="note"))
+        table = pd.DataFrame({"a": a, "b": b, "difference": b - a}, pd.Index(note_names(), name="note"))
         table["stronger_in"] = np.select([a > b, b > a], ["a", "b"], "")
         table["materials"] = [behind(note) if abs(gap) >= FAINT / 5 else "" for note, gap in enumerate(b - a)]
-        return table.drop("odorless").sort_values("difference", key=abs, ascending=False, kind="stable")
+        return table.sort_values("difference", key=abs, ascending=False, kind="stable")
 
     def _notes(self) -> Iterator[str]:
         a, b = self.a.smell, self.b.smell
@@ -99,34 +169,17 @@ class Comparison(Result):
             yield self.a.assumption
         else:
             yield from (f"{letter}: {side.assumption}" for letter, side in self._sides())
-        if (
-            a.strength
-            and b.strength
-            and (ratio := min(a.strength, b.strength) / max(a.strength, b.strength)) < 0.8
-        ):
-            yield (
-                f"{'ab'[a.strength > b.strength]} is fainter: its strongest component is predicted to be {ratio:.0%} as "
-                "intense as the other side's. That counts toward the result, though no panel data test by how much"
-            )
-        if not (a.strength and b.strength) and min(left := relative_strengths(a, b)) < 0.8:
-            yield (
-                f"{'ab'[left[0] > left[1]]} is fainter: its solvent leaves it {min(left):.0%} of its strength, and the other side "
-                "has none. That counts toward the result, though no panel data test by how much"
-            )
-        levels = self.differences[["a", "b"]]
-        foreign = levels.index[(levels.max(axis=1) > 0.6) & (levels.min(axis=1) < 0.1)]
-        if len(foreign):
-            yield (
-                f"the {foreign[0]} note is strong on one side and absent from the other; the model learned from lay "
-                "panels, and someone who knows the smell will spot it more often than the result says"
-            )
-        if unseen := unseen_differences(a, b):
-            pairs = [
-                f"{ours} from {theirs}" for ours, theirs in sorted(unseen, key=lambda pair: -unseen[pair])
-            ]
-            listed = " or ".join([*pairs[:3], f"{len(pairs) - 3} more such pairs"] if pairs[3:] else pairs)
-            yield f"the model cannot tell {listed}, which differ only in stereochemistry; people may, so the interval reaches higher"
-        if self.distance and min(a.effective_size, b.effective_size) < _FEW:
+        first, second, dosed = side_by_side(a.at(self.after), b.at(self.after))
+        weak, strong = sorted([first.strength, second.strength])
+        if dosed and strong < 1:
+            yield "both are below the threshold"
+        elif dosed and weak < 0.8 * strong:
+            yield f"{'ab'[first.strength > second.strength]} is fainter: its intensity is {intensity(weak):.2g}, against {intensity(strong):.2g}"
+        if self.standout:
+            yield "the result rests on one note against its masked threshold, by constants from general knowledge that no panel data here test"
+        if isomers := _isomers(a.formula, b.formula):
+            yield f"{quoted(isomers)} differ in stereochemistry alone; beyond what the library knows of them, that counts by a fixed prior"
+        if self.distance and not self.standout and 0 < min(a.effective_size, b.effective_size) < _FEW:
             yield "fewer than four components carry the smell; the model saw few such mixtures, and none in a triangle test"
         if self.distance and max(a.effective_size, b.effective_size) > _MANY:
             yield "the model saw no mixture with so many equally strong components"
@@ -146,16 +199,23 @@ class Comparison(Result):
             for letter, side in self._sides()
             if side.formula.unknowns
         )
-        return (
+        verdict = (
             f"Discriminability of {self.names[0]} and {self.names[1]}: {self.discriminability:.2f}, the share of right "
-            f"answers in a triangle test (chance is 0.33; {COVERAGE:.0%} interval for a panel of {PANEL}: {low:.2f} to {high:.2f}). "
-            f"Of what is not solvent, {percent(a.understood)} is understood in a and {percent(b.understood)} in b{missing}."
+            f"answers in a triangle test (chance is 0.33; {COVERAGE:.0%} interval for a panel of {self.panel}: {low:.2f} to {high:.2f}; d′ = {self.d_prime:.1f})."
         )
+        understood = f"Of what is not solvent, {percent(a.understood)} is understood in a and {percent(b.understood)} in b{missing}."
+        return " ".join(filter(None, [verdict, self.meaning, understood]))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The result as plain tables, for a file. The first repeats the headline, since a .csv holds one table."""
         low, high = self.interval
-        headline = {"discriminability": self.discriminability, "low": low, "high": high}
+        headline = {
+            "discriminability": self.discriminability,
+            "low": low,
+            "high": high,
+            "d_prime": self.d_prime,
+            "after": self.after,
+        }
         headline |= {f"understood_{letter}": side.formula.understood for letter, side in self._sides()}
         unknown = {f"unknown_{letter}": "; ".join(side.formula.unknown) for letter, side in self._sides()}
         return {
@@ -163,6 +223,7 @@ class Comparison(Result):
             "summary": pd.DataFrame(
                 [{"a": self.a.name, "b": self.b.name, **headline, "distance": self.distance, **unknown}]
             ),
+            **({"by hour": self.by_hour.reset_index()} if len(self.by_hour) > 1 else {}),
             **{f"components_{letter}": side.components for letter, side in self._sides()},
             "notes": note_table(self.notes),
         }
@@ -182,6 +243,9 @@ def compare(
     a: Any,
     b: Any,
     *,
+    after: float | None = None,
+    medium: str | None = None,
+    panel: int = PANEL,
     materials: Any = None,
     skip_unknown: bool = False,
     strict: bool = False,
@@ -192,14 +256,17 @@ def compare(
     Parameters
     ----------
     a, b : each a file or a `{material: amount}` dict with amounts by mass in any unit, a `Formula`,
-        `Intensities`, or a list of materials that smell equally strong.
-    materials, skip_unknown, strict : as in `read_formula`.
+        `Intensities`, or a list of materials that smell equally strong. Plain water is `{"water": 1}`.
+    after : hours on a blotter, for formulas in solvent. By default they are compared fresh and after 0.5, 2, 8 and
+        24 hours, and the result is that of the hour at which they differ most.
+    panel : the number of people that the interval is for.
+    medium, materials, skip_unknown, strict : as in `read_formula`.
     model : a fitted `MixtureModel`; by default the bundled one.
 
     Returns
     -------
-    A result with `discriminability` (the share of right answers in a triangle test), `interval`, `distance`,
-    `differences`, the profiles `a` and `b`, and `summary`, `notes`, `tables()`, `plot()` and `write(path)`.
+    A result with `discriminability` (the share of right answers in a triangle test), `interval`, `d_prime`,
+    `distance`, `after`, `by_hour`, `standout`, `differences`, the profiles `a` and `b`, and `summary`, `notes`, `tables()`, `plot()` and `write(path)`.
 
     Examples
     --------
@@ -208,6 +275,12 @@ def compare(
     'eugenol'
     """
     model = choose_model(model)
-    formulas = (read_formula(side, materials, skip_unknown=skip_unknown, strict=strict) for side in (a, b))
-    first, second = (FormulaProfile(model.smell(formula)) for formula in formulas)
-    return Comparison(first, second, model)
+    check_whole("panel", panel, 1, MOST_ASSESSORS)
+    formulas = [
+        read_formula(side, materials, medium=medium, skip_unknown=skip_unknown, strict=strict)
+        for side in (a, b)
+    ]
+    first, second = (
+        FormulaProfile(model.smell(formula).at(0 if after is None else after)) for formula in formulas
+    )
+    return Comparison(first, second, model, after, panel)

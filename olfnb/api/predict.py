@@ -218,6 +218,8 @@ def predict(
     executor: Any = None,
     skip_unknown: bool = False,
     strict: bool = False,
+    after: float | None = None,
+    medium: str | None = None,
     model: Any = None,
 ) -> Any:
     """Predict odor words, ratings and a place in the perceptual space; or the odor profile of a formula.
@@ -230,7 +232,8 @@ def predict(
     intervals : add `low_<percept>` and `high_<percept>`, a 90% interval for each rating. Not for a formula.
     nearest : add this many similar known odorants with their recorded words; needs the data sets. Not for a formula.
     n_jobs, executor : the processes for a long list, or a Dask client or `concurrent.futures` executor.
-    skip_unknown, model : for a formula, as in `compare`.
+    after : for a formula in solvent, the hours on a blotter; by default it is fresh.
+    medium, skip_unknown, model : for a formula, as in `compare`.
     strict : raise an error for any row or material that is unknown.
 
     Returns
@@ -240,7 +243,8 @@ def predict(
     `threshold_air` (ng/L), `vapor_pressure` (mmHg) and `lasts_hours`, each with its `_source` ("yours", "library" or
     "predicted") and a 90% interval from `_low` to `_high`; and the input's other columns. It has `plot_profile()`, `plot_map()` and `write(path)`, also when it is filtered.
 
-    For a formula, a result with `profile`, `components`, `ratings`, `summary`, `notes`, `tables()`, `plot()` and `write(path)`.
+    For a formula, a result with `profile`, `components`, `intensity`, `stages`, `over_time()`, `ratings`,
+    `summary`, `notes`, `tables()`, `plot()` and `write(path)`.
 
     Examples
     --------
@@ -251,14 +255,20 @@ def predict(
     """
     source = as_source(molecules)
     if isinstance(source.data, Mapping | Formula):
-        from olfnb.api.profile import FormulaProfile
+        from olfnb.api.profile import FormulaProfile, smell_of
         from olfnb.mixtures.predictor import choose_model
         from olfnb.mixtures.weighing import read_formula
 
         refuse_options("on a formula", intervals=intervals, nearest=nearest or None, executor=executor)
-        formula = read_formula(source, materials, skip_unknown=skip_unknown, strict=strict)
-        return FormulaProfile(choose_model(model).smell(formula))
-    refuse_options("on a list of molecules, only on a formula", skip_unknown=skip_unknown, model=model)
+        formula = read_formula(source, materials, medium=medium, skip_unknown=skip_unknown, strict=strict)
+        return FormulaProfile(smell_of(formula, choose_model(model), after))
+    refuse_options(
+        "on a list of molecules, only on a formula",
+        skip_unknown=skip_unknown,
+        after=after,
+        medium=medium,
+        model=model,
+    )
     lines = open_lines(molecules, ["facts"])
     pieces = predict_chunks(
         lines, materials=materials, intervals=intervals, nearest=nearest, n_jobs=n_jobs, executor=executor

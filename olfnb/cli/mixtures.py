@@ -11,8 +11,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Output, Reading, Strict, deliver, reads_files
-from ..core.errors import OlfnbError
+from .options import After, Medium, Output, Reading, Strict, deliver, reads_files
 
 # %% ../../nbs/methods/cli/mixtures.ipynb #d68768f2
 _Mixture = Annotated[
@@ -25,9 +24,18 @@ _Mixture = Annotated[
 
 @reads_files
 def compare(
-    a: _Mixture, b: _Mixture, reading: Reading, output: Output = None, strict: Strict = False
+    a: _Mixture,
+    b: _Mixture,
+    reading: Reading,
+    after: After = None,
+    medium: Medium = None,
+    panel: Annotated[int, typer.Option(min=1, help="The number of people that the interval is for.")] = 26,
+    output: Output = None,
+    strict: Strict = False,
 ) -> None:
     """Predict how well people tell two mixtures apart, and how they differ.
+
+    Formulas in solvent are compared at the hour on a blotter at which they differ most, unless you give --after.
 
     \b
     olfnb compare batch1.xlsx batch2.xlsx -o report.html
@@ -36,10 +44,16 @@ def compare(
     olfnb compare "citral; geraniol" "citral; nerol"     equally strong
     """
     from olfnb.api.compare import compare
+    from olfnb.api.plan import plan_test
 
     sides = reading.mixture(a, 0), reading.mixture(b, 1)
     reading.check(output)
-    deliver(compare(*sides, materials=reading.materials, strict=strict), output)
+    result = compare(
+        *sides, after=after, medium=medium, panel=panel, materials=reading.materials, strict=strict
+    )
+    deliver(result, output)
+    if output is None:
+        print(f"\n{plan_test(result).summary}")
 
 # %% ../../nbs/methods/cli/mixtures.ipynb #a2dc5a33
 @reads_files
@@ -48,7 +62,7 @@ def metamers(
     reading: Reading,
     stock: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Molecules to choose from; by default the library's materials."),
+        typer.Option(metavar="FILE", help="Materials to choose from; by default the library's."),
     ] = None,
     max_overlap: Annotated[
         float,
@@ -63,13 +77,15 @@ def metamers(
         typer.Option(min=1, help="Components in a candidate; by default as many as the target has."),
     ] = None,
     replace: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Replace only this material.")
+        list[str] | None, typer.Option(metavar="NAME", help="Replace this material (repeatable).")
     ] = None,
     shorten: Annotated[
-        int | None, typer.Option(min=1, help="Keep only this many of the target's own components.")
+        int | None, typer.Option(min=1, help="Keep only this many of the target's own lines.")
     ] = None,
     top: Annotated[int, typer.Option(min=1, help="The number of candidates.")] = 10,
     seed: Annotated[int, typer.Option(min=0, help="The seed of the search.")] = 0,
+    after: After = None,
+    medium: Medium = None,
     output: Output = None,
     strict: Strict = False,
 ) -> None:
@@ -82,14 +98,12 @@ def metamers(
     """
     from olfnb.api.metamers import find_metamers
 
-    if replace and len(replace) > 1:
-        raise OlfnbError("--replace takes one material at a time")
     goal = reading.mixture(target)
-    shelf = reading.file(stock, 1) if stock else None
+    shelf = reading.stock(stock) if stock else None
     unwanted = reading.molecules(exclude, 1) if exclude else ()
     reading.check(output)
     candidates = find_metamers(
-        goal, shelf, max_overlap=max_overlap, exclude=unwanted, size=size, replace=replace[0] if replace else None,
-        shorten=shorten, n_candidates=top, seed=seed, materials=reading.materials, strict=strict,
+        goal, shelf, max_overlap=max_overlap, exclude=unwanted, size=size, replace=replace or None,
+        shorten=shorten, n_candidates=top, seed=seed, after=after, medium=medium, materials=reading.materials, strict=strict,
     )  # fmt: skip
     deliver(candidates, output)

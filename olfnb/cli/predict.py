@@ -13,7 +13,9 @@ from typing import Annotated, Any
 import typer
 
 from olfnb.cli.options import (
+    After,
     Jobs,
+    Medium,
     Output,
     Reading,
     Scheduler,
@@ -84,6 +86,8 @@ def predict(
     nearest: Annotated[
         int, typer.Option(min=0, max=100, help="Add this many known odorants, after `olfnb data fetch`.")
     ] = 0,
+    after: After = None,
+    medium: Medium = None,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
     strict: Strict = False,
@@ -107,8 +111,11 @@ def predict(
         refuse_options("on a formula", intervals=intervals, nearest=nearest or None, executor=scheduler)
         blend = reading.mixture("; ".join(molecules))
         reading.check(output)
-        deliver(predict(read_formula(blend, reading.materials, strict=strict)), output)
+        deliver(
+            predict(read_formula(blend, reading.materials, medium=medium, strict=strict), after=after), output
+        )
         return
+    refuse_options("on a list of molecules, only with `formula=True`", after=after, medium=medium)
     source = as_source(reading.molecules(molecules))
     entries = open_lines(source, ["facts"])
     reading.check(output)

@@ -6,7 +6,7 @@
 __all__ = ['DIRECTIONS', 'MOVE', 'STANDOUT', 'NOISE', 'Memory', 'fit_memory']
 
 # %% ../../nbs/methods/mixtures/memory.ipynb #c4c3614a
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, optimize, sparse
 
-from .channels import Gap, Singles, compare_blocks, squares
-from .metric import Metric
+from .channels import blocks, contrast_block, contrast_names, squares, with_values
+from .metric import Cues, Metric
 from .pairs import Floats, Pairs
+from .standout import strengths
+from .traits import Singles
 
 # %% ../../nbs/methods/mixtures/memory.ipynb #fe1de666
 DIRECTIONS = 20
@@ -25,12 +27,24 @@ STANDOUT = 0.2  # and that of u
 NOISE = np.array([0.3, 0.06, 0.1])  # by task, what no move should explain: one triangle test says little
 
 
-def _differences(gaps: dict[str, Gap], metric: Metric) -> Singles:
-    """δ, pairs × traits."""
-    weights = dict(zip(metric.channels, metric.weights.tolist(), strict=True))
-    return np.hstack(
-        [gap.difference * np.sqrt(weights[name] / gap.total)[:, None] for name, gap in gaps.items()]
-    )
+def _differences(
+    pairs: Pairs, metric: Metric, codes: NDArray[np.int64]
+) -> Iterator[tuple[Pairs, Floats, Singles]]:
+    """Block by block: the pairs, their squared distances, and δ as pairs × traits."""
+    start, names = 0, contrast_names(metric.channels)
+    for block, tables in blocks(pairs):
+        found, tasks = (
+            contrast_block(block, tables, metric.channels),
+            codes[start : start + len(block)],
+        )
+        cues, roots = Cues.of_block(block, tables, found), np.sqrt(metric.weights[tasks], dtype=np.float32)
+        parts = [
+            found.differences[name] * roots[:, [k]]
+            for k, name in enumerate(names)
+            if name in found.differences
+        ]
+        yield block, metric.whole(cues, tasks), np.hstack(parts) * cues.clarity[:, None].astype(np.float32)
+        start += len(block)
 
 
 def _likeness(cosines: NDArray[Any]) -> NDArray[Any]:
@@ -41,11 +55,11 @@ def _likeness(cosines: NDArray[Any]) -> NDArray[Any]:
 
 
 def _unit_rows(weights: sparse.csr_array) -> sparse.csr_array:
-    lengths = np.sqrt(np.add.reduceat(weights.data**2, weights.indptr[:-1]))
-    return sparse.csr_array(
-        (weights.data / np.repeat(lengths, np.diff(weights.indptr)), weights.indices, weights.indptr),
-        weights.shape,
-    )
+    sizes = np.diff(weights.indptr)
+    shares = with_values(
+        weights, weights.data / np.repeat(weights.sum(axis=1), sizes)
+    )  # or squares might overflow
+    return with_values(weights, shares.data / np.repeat(strengths(shares), sizes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,19 +71,17 @@ class Memory:
     directions: Singles  # traits × directions
     coefficients: Singles  # known mixtures × (directions, then u)
 
-    def squared(self, pairs: Pairs, metric: Metric) -> Floats:
-        """The squared distance of each pair after the moves."""
-        _, theirs, ours = np.intersect1d(pairs.structures, self.structures, return_indices=True)
-        known = np.zeros((len(pairs.structures), len(self.known)), np.float32)
-        known[theirs] = self.known[:, ours].T
+    def _moves(self, weights: sparse.csr_array, structures: list[str]) -> Singles:
+        _, theirs, ours = np.intersect1d(structures, self.structures, return_indices=True)
+        cosines = _unit_rows(weights)[:, theirs] @ self.known[:, ours].T
+        return np.asarray(_likeness(cosines.astype(np.float32)) @ self.coefficients)
 
-        def moves(weights: sparse.csr_array) -> Singles:
-            return np.asarray(_likeness(_unit_rows(weights).astype(np.float32) @ known) @ self.coefficients)
-
+    def whole(self, pairs: Pairs, metric: Metric, codes: NDArray[np.int64]) -> Floats:
+        """The squared distance between the whole smells of each pair, after the moves."""
         found = []
-        for block, contrast, gaps in compare_blocks(pairs, metric.channels):
-            squared, a, b = metric.combine(contrast), moves(block.first), moves(block.second)
-            along = _differences(gaps, metric) @ self.directions
+        for block, squared, differences in _differences(pairs, metric, codes):
+            a, b = (self._moves(side, block.structures) for side in (block.first, block.second))
+            along = differences @ self.directions
             moved = squared + (squares(along + (a - b)[:, :-1]) - squares(along))
             found.append(np.where(squared > 0, moved.clip(0), 0) * np.exp((a + b)[:, -1]))
         return np.concatenate(found)
@@ -79,12 +91,10 @@ def fit_memory(pairs: Pairs, y: Floats, codes: NDArray[np.int64], metric: Metric
     """The moves that best explain `y`; None if there is nothing to move."""
     if metric.channels == ("identity",):
         return None
-    squared = metric.squared(pairs)
-    differences = np.vstack(
-        [_differences(gaps, metric) for _, _, gaps in compare_blocks(pairs, metric.channels)], dtype=float
-    )
-    rows = np.flatnonzero(squared > 0)
-    if not differences.any():
+    _, *parts = zip(*_differences(pairs, metric, codes), strict=True)
+    squared, differences = (np.concatenate(part, dtype=float) for part in parts)
+    rows = np.flatnonzero((squared > 0) & (squared >= metric.by_note(metric.cues(pairs).rise)))
+    if not differences[rows].any():
         return None
     pairs, y, codes, squared, differences = (
         pairs[rows],
@@ -104,7 +114,7 @@ def fit_memory(pairs: Pairs, y: Floats, codes: NDArray[np.int64], metric: Metric
     known, which = np.unique(sides.round(9), axis=0, return_inverse=True)
     root = linalg.cholesky(_likeness(known @ known.T) + 1e-4 * np.eye(len(known)), lower=True)
     first, second = (sparse.eye_array(len(known), format="csr")[side] for side in np.split(which, 2))
-    floor, _, slope = metric.links[codes].T
+    floor, _, slope, _ = metric.links[codes].T
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         moves = root @ flat.reshape(len(known), -1) * spread  # `flat` holds independent normal scores

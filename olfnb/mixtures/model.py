@@ -16,44 +16,60 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.errors import OlfnbError
-from .channels import check_channels, contrasts
+from .channels import CHANNELS, check_channels, contrast_names
 from .memory import fit_memory
-from .metric import CHANCE, TASKS, Metric, task_codes
+from .metric import TASKS, Cues, Metric, task_codes
 from .pairs import Floats
 from .predictor import MixturePredictor, bundled_model
+from .protocols import CHANCE
 
 # %% ../../nbs/methods/mixtures/model.ipynb #16b981e2
 _NOISE = 0.125  # of one observation around the metric, on a new study
-_SHARE_SPREAD = 0.15  # prior standard deviations: of the logarithm of a channel's share,
-_CURVE_SPREAD = np.array([1.0, 0.3])  # of the shared α and log β,
-_TASK_SPREAD = np.array([0.4, 0.3])  # of a task's departure from them,
-_FLOOR_SPREAD = np.array([0.1, 0.3])  # and of the floors of ratings and same-different answers
+# Prior standard deviations.
+_SHARE_SPREAD = np.array([[0.3], [0.6], [0.3]])  # by task, of the logarithm of a kind's or a view's share
+_MATCH_SPREAD = 0.8
+_CURVE_SPREAD = np.array([1.0, 0.3])  # of the shared α and log β
+_TASK_SPREAD = np.array([0.4, 0.3, 0.3])  # of a task's departure from them, and of its σ
+_FLOOR_SPREAD = np.array([0.1, 0.3])  # of the floors of ratings and same-different answers
 
 
-def fit_metric(found: Floats, y: Floats, codes: NDArray[np.int64], channels: tuple[str, ...]) -> Metric:
-    """The most probable metric for pairs with the contrasts `found` (pairs × channels)."""
-    differ = found.any(axis=1)
-    if not differ.any():
+def fit_metric(cues: Cues, y: Floats, codes: NDArray[np.int64], channels: tuple[str, ...]) -> Metric:
+    """The most probable metric for pairs with these cues."""
+    differ = cues.contrasts.any(axis=1)
+    if not (differ | (cues.rise > 0)).any():
         raise OlfnbError("every pair compares a mixture with itself, so there is no distance to learn")
-    typical = found[differ].mean(axis=0).clip(1e-6)
+    typical = cues.contrasts[differ].mean(axis=0).clip(1e-3) if differ.any() else 1
+    (kinds, kind), (views, view) = (
+        np.unique(names, return_inverse=True) for names in zip(*contrast_names(channels), strict=True)
+    )
+    kind_spread = np.where(kinds == "match", _MATCH_SPREAD, _SHARE_SPREAD)
+    ends = np.cumsum([2, 2, 1, *(len(TASKS) * count for count in (3, len(kinds), len(views)))])
 
     def build(scores: Floats) -> Metric:
         """The metric whose parameters lie this many prior standard deviations from their means."""
-        floors, curve, departures, shares = np.split(scores, np.cumsum([2, 2, 2 * len(TASKS)]))
-        offset, log_slope = (curve * _CURVE_SPREAD + departures.reshape(-1, 2) * _TASK_SPREAD).T
-        links = np.column_stack([[CHANCE, *np.abs(floors * _FLOOR_SPREAD)], offset, np.exp(log_slope)])
-        shares = np.exp(_SHARE_SPREAD * shares)
-        return Metric(channels, shares / shares.sum() / typical, links)
+        floors, curve, keenness, *by_task = np.split(scores, ends[:-1])
+        departures, by_kind, by_view = (part.reshape(len(TASKS), -1) for part in by_task)
+        offset, log_slope, growth = (np.append(curve * _CURVE_SPREAD, 0) + departures * _TASK_SPREAD).T
+        links = np.column_stack(
+            [[CHANCE, *np.abs(floors * _FLOOR_SPREAD)], offset, np.exp(log_slope), growth]
+        )
+        shares = (
+            np.exp((kind_spread * by_kind)[:, kind] + (_SHARE_SPREAD * by_view)[:, view])
+            / np.bincount(kind)[kind]
+        )
+        weights = shares / shares.sum(axis=1, keepdims=True) / typical
+        keen = float(np.exp(keenness[0] * cues.rise.any())) if "notes" in channels else 0.0
+        return Metric(channels, weights, links, keenness=keen)
 
     def misfit(scores: Floats) -> Floats:
         metric = build(scores)
-        return np.concatenate([(metric.link(metric.combine(found), codes) - y) / _NOISE, scores])
+        return np.concatenate([(metric.link(metric.squared(cues, codes), codes) - y) / _NOISE, scores])
 
-    start = np.zeros(4 + 2 * len(TASKS) + len(channels))
+    start = np.zeros(ends[-1])
     start[:2] = 0.5
     low, high = np.full((2, len(start)), [[-np.inf], [np.inf]])
     low[:2], high[:2] = 0, 0.95 / _FLOOR_SPREAD
-    return build(least_squares(misfit, start, bounds=(low, high), ftol=1e-12).x)
+    return build(least_squares(misfit, start, bounds=(low, high), ftol=1e-10).x)
 
 # %% ../../nbs/methods/mixtures/model.ipynb #ff43d641
 class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
@@ -65,8 +81,8 @@ class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
 
     Parameters
     ----------
-    channels : the views of a molecule in which mixtures are contrasted: "identity", "notes", "ratings",
-        "groups" or "fragments".
+    channels : the views of a molecule in which mixtures are contrasted: "identity", "notes", "ratings", "panel",
+        "hidden", "space", "chemistry", "groups" or "fragments". By default all.
     memory : whether to correct the places of the training mixtures. It leaves unrelated mixtures alone.
 
     Attributes
@@ -74,6 +90,8 @@ class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
     metric_ : the fitted `Metric`: the channels' weights and the tasks' links.
     memory_ : the fitted `Memory`, or None.
     task_ : what `predict` assumes: the task of the training pairs if they had only one, else "triangle".
+    after_ : when formulas are compared by default: 0 if it was fitted on formulas, which are taken to have been
+        smelled fresh; else None, for the hour at which they differ most.
 
     Examples
     --------
@@ -83,9 +101,7 @@ class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
     True
     """
 
-    def __init__(
-        self, channels: Sequence[str] = ("identity", "notes", "ratings", "groups"), memory: bool = True
-    ) -> None:
+    def __init__(self, channels: Sequence[str] = CHANNELS, memory: bool = True) -> None:
         self.channels = channels
         self.memory = memory
 
@@ -95,18 +111,19 @@ class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
         if observed.shape != pairs.shape or not ((observed >= 0) & (observed <= 1)).all():
             raise OlfnbError(f"y must be {len(pairs)} numbers between 0 and 1, one for each pair")
         codes = task_codes(task, len(pairs))
-        self.metric_ = fit_metric(contrasts(pairs, channels), observed, codes, channels)
+        self.metric_ = fit_metric(Cues.of(pairs, channels), observed, codes, channels)
+        self.after_ = 0 if pairs.dosed.any() else None
         self.memory_ = fit_memory(pairs, observed, codes, self.metric_) if self.memory else None
         self.task_ = TASKS[0 if np.ptp(codes) else codes[0]]
         return self
 
-    def _squared(self, pairs: Any) -> Floats:
+    def _squared(self, pairs: Any, task: Any, after: float | None) -> tuple[Floats, Any]:
         check_is_fitted(self)
-        return super()._squared(pairs)
+        return super()._squared(pairs, task, after)
 
     @classmethod
     def bundled(cls) -> Self:
         """The fitted model behind `compare`. It has no memory, which would hold the studies' own mixtures."""
         model = cls(bundled_model().metric_.channels, memory=False)
-        model.metric_, model.memory_, model.task_ = bundled_model().metric_, None, TASKS[0]
+        vars(model).update(vars(bundled_model()))
         return model

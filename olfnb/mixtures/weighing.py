@@ -170,10 +170,8 @@ def check_understood(formula: Formula, *, skip_unknown: bool = False, strict: bo
             f"{percent(1 - formula.understood)} of what is not solvent is unknown, so {percent(formula.understood)} is understood, "
             f"{rule if len(formula) else 'and no odorant is left'}; define what is missing with `materials=`. {' | '.join(reasons)}"
         )
-    if not len(formula):
-        raise OlfnbError(
-            "the mixture has no odorant, only solvent" if formula.contents else "the mixture is empty"
-        )
+    if not formula.contents:
+        raise OlfnbError("the mixture is empty")
 
 
 def _title(source: Source, sheet: Sheet) -> str:

@@ -18,7 +18,8 @@ import pandas as pd
 from rdkit import Chem
 
 from ..core.errors import OlfnbError
-from ..mixtures.metric import COVERAGE, PANEL
+from ..mixtures.metric import COVERAGE
+from ..mixtures.protocols import GUESSING, share_right, smallest_panel
 from ..plots.space import plot_odor_map
 from .page import picture, write_page
 
@@ -156,19 +157,7 @@ def _space_page(path: File, result: Any) -> None:
 # %% ../../nbs/methods/report/pages.ipynb #d99b4b4c
 def _full_bar(*sides: Any) -> float:
     """The level that fills a bar."""
-    return float(max(1, *(side.profile["level"].max() for side in sides)))
-
-
-def _common(mixtures: Sequence[Any]) -> list[str]:
-    """The materials that several mixtures all have, in the same amount."""
-    first, *others = [
-        mixture if isinstance(mixture, dict) else dict.fromkeys(mixture, 1) for mixture in mixtures
-    ]
-    return [
-        name
-        for name, amount in first.items()
-        if others and all(other.get(name) == amount for other in others)
-    ]
+    return float(max(0.01, *(side.profile["level"].max() for side in sides)))
 
 
 def _components(sides: dict[str, Any]) -> dict[str, Any]:
@@ -197,8 +186,19 @@ def _formula_page(path: File, result: Any) -> None:
         result.notes,
         {"": result.formula},
         result=result,
+        life=picture(result.over_time().plot, resizable=True) if result.smell.evaporates else None,
         **_components({"": result}),
     )
+
+
+def _plans(d_prime: float) -> pd.DataFrame:
+    """The panel that each protocol takes."""
+    rows = []
+    for protocol, guessing in GUESSING.items():
+        share = float(share_right(d_prime, protocol))
+        assessors, needed, _ = smallest_panel(share, guessing, 0.05, 0.8) or (None, None, None)
+        rows.append((protocol, share, assessors, needed))
+    return pd.DataFrame(rows, columns=["protocol", "share", "assessors", "needed"], dtype=object)
 
 
 def _comparison_page(path: File, result: Any) -> None:
@@ -209,25 +209,29 @@ def _comparison_page(path: File, result: Any) -> None:
     ]
     write_page(
         path, "comparison", " and ".join(names) if a or b else "Mixtures a and b", notes, dict(zip(names, (result.a.formula, result.b.formula), strict=True)),
-        result=result, names=names, panel=PANEL, coverage=COVERAGE, differences=result.differences.head(10).query("materials != ''"),
+        result=result, names=names, coverage=COVERAGE, plans=_plans(result.d_prime), differences=result.differences.head(10).query("materials != ''"),
         **_components(dict(zip(names, (result.a, result.b), strict=True))),
     )  # fmt: skip
 
 
 def _metamers_page(path: File, result: Any) -> None:
-    if result.target is None or result.empty:
-        raise OlfnbError("a page shows one or more candidates of one search")
-    candidates = pd.DataFrame(result).to_dict("records")
+    if result.target is None:
+        raise OlfnbError("a page shows the candidates of one search")
+    recipes = result.recipes()
+    candidates = [
+        row | {"rows": recipe.rows}
+        for row, recipe in zip(pd.DataFrame(result).to_dict("records"), recipes, strict=True)
+    ]
     new = {
-        smiles: name
-        for row in candidates
-        for name, smiles in zip(row["mixture"], row["smiles"], strict=True)
-        if name in row["added"]
+        row.material.smiles: row.material.label
+        for recipe in recipes
+        for row in recipe.added
+        if row.material.smiles
     }
     write_page(
         path, "metamers", f"Mixtures like {result.target.name or 'the target'}", result.notes, {"the target": result.target.formula},
         candidates=candidates, target=result.target, tiles=list(new.items())[:_MOST_DRAWINGS],
-        common=_common(list(result["mixture"])), full=_full_bar(result.target),
+        without=result.without, full=_full_bar(result.target),
     )  # fmt: skip
 
 # %% ../../nbs/methods/report/pages.ipynb #ee3c0c40

@@ -16,8 +16,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 
+from ..chem.molecules import flat
 from ..data.mixtures import load_bushdid, load_ravia, load_snitz
-from ..mixtures.pairs import Floats, as_pairs, structure
+from ..mixtures.pairs import Floats, as_pairs
 
 # %% ../../nbs/methods/study/mixture_splits.ipynb #59b6cbff
 Rows = NDArray[np.int64]
@@ -28,7 +29,7 @@ EXTERNAL = ("Snitz 1", "Snitz 2", "Ravia 4")  # the mixture paper's test sets
 def annotate(table: pd.DataFrame) -> pd.DataFrame:
     """Pairs with their `group`, `overlap`, the sizes `smaller` and `larger`, and keys that ignore spelling."""
     pairs = as_pairs(table[["a", "b"]])
-    a, b = (table[side].map(lambda mixture: " ".join(sorted(set(map(structure, mixture))))) for side in "ab")
+    a, b = (table[side].map(lambda mixture: " ".join(sorted(set(map(flat, mixture))))) for side in "ab")
     return table.assign(
         group=table["experiment"].replace(GROUPS),
         overlap=pairs.overlap,

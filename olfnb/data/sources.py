@@ -108,6 +108,22 @@ _SOURCES = [
         "Ma, Tang, Xu and Thomas-Danguin (2021), doi 10.15454/51OVY6",
         _CITE, ("ma_2021",),
     ),
+    Provenance(
+        "hou", "Hou", "odor thresholds in water",
+        "Hou (2026), a compilation in github.com/Hvard24/odt-prediction-ml",
+        "MIT license, copyright 2026 Hvard24.",
+        ("hou_2026",),
+    ),
+    Provenance(
+        "abraham", "Abraham", "odor thresholds in air",
+        "Abraham, Sanchez-Moreno, Cometto-Muniz and Cain (2012), doi 10.1093/chemse/bjr094",
+        _CITE, ("abraham_2012",),
+    ),
+    Provenance(
+        "freesolv", "FreeSolv", "hydration free energies",
+        "Mobley and Guthrie (2014), doi 10.1007/s10822-014-9747-x",
+        _CITE, ("freesolve",),
+    ),
 ]  # fmt: skip
 SOURCES = {source.name: source for source in _SOURCES}
 

@@ -4,34 +4,29 @@
 
 # %% auto #0
 __all__ = ['Floats', 'Medium', 'TYPICAL_EXPONENT', 'EXPONENT_RANGE', 'MODERATE_DRIVE', 'MODERATE_LINALOOL', 'FADING', 'intensity',
-           'shares', 'Curves', 'curves_from', 'curves_of', 'predict_curves']
+           'shares', 'Curves', 'solvent_curves', 'curves_from', 'curves_of', 'predict_curves']
 
 # %% ../../nbs/methods/mixtures/intensity.ipynb #f5a36060
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
-from functools import lru_cache
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from rdkit.Chem.rdMolDescriptors import CalcExactMolWt
 
-from ..chem.molecules import canonical, to_mol
+from ..chem.molecules import canonical
 from ..core.errors import OlfnbError
-from ..materials.facts import FACTS
 from ..materials.material import Material
-from ..percepts.facts import Facts, general_facts, with_own_facts
+from ..percepts.fact_model import AIR, HOURS, IMPACT, PRESSURE, WATER, log_saturated
+from ..percepts.facts import Facts, general_facts, molecular_weights, with_own_facts
 
 # %% ../../nbs/methods/mixtures/intensity.ipynb #8525a8ca
 Floats = NDArray[np.float64]
 Medium = Literal["solvent", "water"]
 TYPICAL_EXPONENT, EXPONENT_RANGE = 0.3, (0.15, 0.7)
-MODERATE_DRIVE, MODERATE_LINALOOL = (
-    20,
-    0.1,
-)  # and the mass fraction at which linalool, of impact 1, has that drive
+MODERATE_DRIVE = 20
+MODERATE_LINALOOL = 0.1  # the mass fraction at which linalool, of impact 1, has that drive
 FADING = 10
-_SATURATED = 1e9 / (62.36 * 298)  # ng/L for each mmHg and g/mol; R in L mmHg / (mol K)
 
 
 def intensity(drive: ArrayLike) -> Floats:
@@ -96,32 +91,24 @@ class Curves:
         return shares(self.needed(drives * np.exp(log_factor)))
 
 # %% ../../nbs/methods/mixtures/intensity.ipynb #d6572186
-@lru_cache(maxsize=20_000)
-def _weight(smiles: str) -> float:
-    return float(CalcExactMolWt(to_mol(smiles)))
-
-
-def _solvent_threshold(smiles: Sequence[str], facts: Facts) -> Floats:
-    fact = dict(zip(FACTS, 10 ** facts.logs.T.astype(float), strict=True))
-    saturated = _SATURATED * np.array(list(map(_weight, smiles))) * fact["vapor_pressure"]
-    return np.asarray(fact["threshold_air"] / saturated)
+def solvent_curves(weights: Floats, logs: Floats) -> Curves:
+    """The curves in solvent of molecules with these molecular weights and log10 facts, taken as exact."""
+    log_threshold = logs[:, AIR] - log_saturated(logs, weights)
+    decades = (np.log10(MODERATE_LINALOOL) - logs[:, IMPACT] - log_threshold).clip(1e-3)
+    exponent = np.clip(np.log10(MODERATE_DRIVE) / decades, *EXPONENT_RANGE)
+    return Curves(10**log_threshold, np.zeros(len(logs)), exponent, 10 ** logs[:, HOURS])
 
 
 def curves_from(smiles: Sequence[str], general: Facts, used: Facts, medium: Medium = "solvent") -> Curves:
     """The curves of molecules with the facts `used`; `general` are the same without the user's own."""
-    fact, spread = (
-        dict(zip(FACTS, part.T.astype(float), strict=True)) for part in (10**used.logs, used.spreads)
-    )
     if medium == "water":
         exponent, forever = np.full(len(smiles), TYPICAL_EXPONENT), np.full(len(smiles), np.inf)
-        return Curves(1e-9 * fact["threshold_water"], spread["threshold_water"], exponent, forever)
-    moderate = MODERATE_LINALOOL / 10 ** general.logs[:, FACTS.index("impact")]
-    decades = np.log10(moderate / _solvent_threshold(smiles, general)).clip(1e-3)
-    return Curves(
-        _solvent_threshold(smiles, used),
-        np.hypot(spread["threshold_air"], spread["vapor_pressure"]),
-        np.clip(np.log10(MODERATE_DRIVE) / decades, *EXPONENT_RANGE),
-        fact["lasts_hours"],
+        return Curves(1e-9 * 10 ** used.logs[:, WATER], used.spreads[:, WATER], exponent, forever)
+    weights = molecular_weights(smiles)
+    return replace(
+        solvent_curves(weights, used.logs),
+        spread=np.hypot(used.spreads[:, AIR], used.spreads[:, PRESSURE]),
+        exponent=solvent_curves(weights, general.logs).exponent,
     )
 
 

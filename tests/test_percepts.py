@@ -1,7 +1,7 @@
 """Features, estimators, and the bundled models' scores."""
 
 import pickle
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +24,9 @@ from olfnb.core.store import asset, load_scores
 from olfnb.materials.names import bundled_molecules
 from olfnb.percepts import bundled
 from olfnb.percepts.features import featurize
+from olfnb.percepts.fitting import fit_head
 from olfnb.percepts.folds import cluster_folds
+from olfnb.percepts.labels import probability
 from olfnb.percepts.measures import label_scores
 
 PALETTE = sorted(
@@ -49,6 +51,31 @@ def test_spelling_and_stereochemistry_do_not_change_a_prediction(smiles, seed):
     respelled = Chem.MolToRandomSmilesVect(mol, 1, seed, isomericSmiles=False)[0]
     for values in bundled.profile([smiles, respelled, Chem.AddHs(mol)])[:3]:
         assert np.allclose(values, values[0], atol=1e-4)
+
+
+def test_the_rarer_words_follow_the_138_and_leave_them_alone():
+    names, features = bundled.label_names(), featurize(PALETTE[::20])
+    assert names[:138] == bundled.common_names() and len(set(names)) == len(names) == 189
+    assert {"marine", "mossy", "patchouli", "peppery", "rubbery", "bready"} <= set(names[138:])
+    assert not {"oakmoss", "seaweed", "minty", "mild"} & set(names)
+    common = bundled.profile(features).probabilities[:, :138]
+    assert np.array_equal(common, bundled.label_model().probabilities(features))
+    assert set().union(*bundled.top_words(common)) <= set(names[:138])
+
+
+def test_hidden_layers_are_those_of_the_profile_in_any_batch():
+    hidden = bundled.profile(PALETTE[:260]).hidden
+    assert hidden.shape == (260, 2688) and hidden.any(axis=1).all()
+    assert np.allclose(bundled.hidden_layers(PALETTE[254:258]), hidden[254:258])
+
+
+def test_a_head_learns_nothing_from_a_molecule_without_an_answer(classifier):
+    features, labels = featurize(SERIES), WORDS.to_numpy(float)
+    long = np.where(np.arange(len(SERIES)) % 3, LENGTHS > 7, np.nan)[:, None]
+    known = np.isfinite(long[:, 0])
+    with_gaps = fit_head(classifier.model_, features, labels, long)
+    without = fit_head(classifier.model_, features[known], labels[known], long[known])
+    assert all(map(np.array_equal, with_gaps, without))
 
 
 def test_isotopes_are_ignored():
@@ -168,10 +195,13 @@ def test_cluster_folds_keep_stereoisomers_together():
 
 
 def test_weights_are_small_and_their_scores_are_current():
-    files = (bundled.LABELS_FILE, bundled.RATINGS_FILE, bundled.MAP_FILE)
+    files = (bundled.LABELS_FILE, bundled.RARE_FILE, bundled.RATINGS_FILE, bundled.MAP_FILE)
     assert sum(asset(file).stat().st_size for file in files) < 11e6
     scores = load_scores(bundled.SCORES_FILE)
     assert scores["stratified"]["auroc"][0] > 0.887
+    for rare in scores["rare_words"].values():
+        assert list(rare["by_word"]) == bundled.label_names()[138:]
+        assert rare["auroc"][1] > 0.85 and rare["average_precision"][1] > rare["neighbors"][1]
     domain = scores["cluster"]["domain"]
     assert domain["outside"]["precision_by_molecule"][2] < domain["inside"]["precision_by_molecule"][1]
 
@@ -195,6 +225,18 @@ def test_a_sample_of_the_stored_scores_still_holds():
 
 
 @pytest.mark.data
+def test_the_bundled_head_is_that_of_a_fit_on_the_bundled_networks():
+    from olfnb.study.rare_benchmarks import head_on, rare_words
+
+    words, model, features = rare_words(), bundled.label_model(), featurize(PALETTE[::20])
+    assert list(words) == bundled.label_names()[138:] and words.isna().all(axis=1).sum() == 1051
+    head = head_on(model, np.ones(len(words), bool))._replace(calibration=bundled.rare_head().calibration)
+    found = bundled.profile(features)
+    refit = probability(head.logits(found.hidden, model.encoder.circular(features)))
+    assert np.abs(refit - found.probabilities[:, 138:]).max() < 0.02
+
+
+@pytest.mark.data
 def test_the_bundled_ratings_are_those_of_a_default_fit():
     from olfnb.study.percept_benchmarks import rating_targets
 
@@ -209,6 +251,12 @@ def test_the_model_card_quotes_the_stored_scores():
     for split in ("stratified", "cluster"):
         expected.append(f"{Estimate(*scores[split]['auroc']):.4f}")
         expected.append(f"{Estimate(*scores[split]['average_precision']):.3f}")
+        expected += [
+            f"{Estimate(*scores['rare_words'][split][key]):.3f}" for key in ("auroc", "average_precision")
+        ]
+    by_word = scores["rare_words"]["cluster"]["by_word"]
+    for low, high in pairwise([0, 0.8, 0.9, 1]):
+        expected.append(", ".join(word for word, (_, auroc, _) in by_word.items() if low <= auroc < high))
     for test, part in product(("dream", "rating_folds"), ("intensity", "pleasantness", "words")):
         expected.append(f"{Estimate(*scores[test][part]['r']):.2f}")
     for step, folds in scores["ablation"].items():

@@ -26,7 +26,7 @@ def test_columns():
     table = predict("vanillin")
     assert list(table)[:7] == ["input", "name", "smiles", "status", "note", "in_domain", "top"]
     kinds = [column.split("_")[0] for column in table.columns[7:]]
-    assert kinds == ["p"] * 138 + ["rating"] * 21 + ["dim"] * 6
+    assert kinds == ["p"] * 189 + ["rating"] * 21 + ["dim"] * 6
     assert {"p_black_currant", "rating_pleasantness"} < set(table)
     assert list(predict([])) == list(predict(["nonsense"])) == list(table)
 
@@ -40,6 +40,11 @@ def test_columns():
         ("diallyl disulfide", "garlic"),
         ("galaxolide", "musk"),
         ("gamma-nonalactone", "coconut"),
+        ("Calone", "marine"),
+        ("Evernyl", "mossy"),
+        ("patchoulol", "patchouli"),
+        ("rotundone", "peppery"),
+        ("CCCc1ccc2OCC(=O)COc2c1", "marine"),  # a relative of Calone that is in no training set
     ],
 )
 def test_top_names_what_is_characteristic(name, word):
@@ -78,7 +83,7 @@ def test_a_molecule_gets_the_same_numbers_however_it_comes():
 def test_homologs_differ_and_stereoisomers_say_that_they_do_not():
     table = predict(["octanal", "dodecanal", "geraniol", "nerol"])
     values = numbers(table)
-    assert np.abs(values[0] - values[1])[:138].max() > 0.1 and np.array_equal(values[2], values[3])
+    assert np.abs(values[0] - values[1])[:189].max() > 0.1 and np.array_equal(values[2], values[3])
     assert [module.STEREO_NOTE in note for note in table["note"]] == [False, False, True, True]
 
 

@@ -40,7 +40,7 @@ def label_model() -> LabelModel:
 
 @cache
 def rare_head() -> Head:
-    """The model of the rarer words; it takes the hidden layers of `label_model`."""
+    """The model of the rarer words; a head on `label_model`."""
     return Head(**{name: values.astype(float) for name, values in _load(RARE_FILE)[0].items()})
 
 
@@ -96,7 +96,8 @@ def profile(smiles: Iterable[Any] | Features) -> Profile:
     """Run the bundled models on one or more molecules. Stereochemistry is ignored."""
     features = featurize(smiles)
     logits, hidden = label_model().read(features)
-    probabilities = probability(np.hstack([logits, rare_head().logits(hidden)]))
+    rare = rare_head().logits(hidden, label_model().encoder.circular(features))
+    probabilities = probability(np.hstack([logits, rare]))
     ratings = np.minimum(rating_model().predict(features, logits), 100)
     dims = map_terms(probability(logits)) @ _load(MAP_FILE)[0]["weights"]
     return Profile(probabilities, ratings, dims, label_model().encoder.in_domain(features), hidden)

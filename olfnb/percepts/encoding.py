@@ -110,6 +110,10 @@ class Encoder:
             (values.astype(np.float32), counts.indices, counts.indptr), shape=counts.shape
         )
 
+    def circular(self, features: Features) -> Any:
+        """The `direction` of the circular fragments alone, which lead the vocabulary."""
+        return self.direction(self.count(features)[:, : np.searchsorted(self.vocabulary, FAMILY_SIZE)])
+
     def encode(self, features: Features, dtype: type = np.float64) -> Inputs:
         """All inputs of the networks."""
         sizes = features.sizes

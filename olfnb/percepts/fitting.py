@@ -121,14 +121,10 @@ _HEAD_PENALTY = 0.1  # for hidden layers whose variances sum to 1
 _HEAD_SMOOTHING = 0.35
 
 
-def fit_head(hidden: Array, labels: Array, further: Array) -> Head:
-    """Fit `further` labels from the `hidden` layers of a model of `labels`. A row with NaN in `further` is left out."""
-    known, count = np.isfinite(further).all(axis=1), further.shape[1]
-    hidden, labels, further = hidden[known], labels[known], further[known]
-    implied = implied_labels(np.hstack([labels, further]))[:, -count:]
-    targets, rates = (1 - _HEAD_SMOOTHING) * further + _HEAD_SMOOTHING * implied, base_rates(further)
-    center, spread = hidden.mean(axis=0), np.sqrt(hidden.var(axis=0).sum())
-    units, prior = ((hidden - center) / spread).astype(np.float32), log_odds(rates)
+def _fit_layer(hidden: Array, targets: Array) -> tuple[Array, Array]:
+    """The weights and bias of a logistic regression."""
+    center, spread, count = hidden.mean(axis=0), np.sqrt(hidden.var(axis=0).sum()), targets.shape[1]
+    units, prior = ((hidden - center) / spread).astype(np.float32), log_odds(base_rates(targets))
 
     def loss(flat: Array) -> tuple[float, Array]:
         shift, weights = flat[:count], flat[count:].reshape(-1, count)
@@ -137,8 +133,20 @@ def fit_head(hidden: Array, labels: Array, further: Array) -> Head:
         value = np.sum(np.logaddexp(0, logits) - targets * logits) + _HEAD_PENALTY / 2 * np.sum(weights**2)
         return value, np.append(slope.sum(axis=0), units.T @ slope + _HEAD_PENALTY * weights)
 
-    with threadpool_limits(1):
-        start = np.zeros((units.shape[1] + 1) * count)
-        found = minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-6).x
+    found = minimize(loss, np.zeros((units.shape[1] + 1) * count), jac=True, method="L-BFGS-B", tol=1e-6).x
     weights = (found[count:].reshape(-1, count) / spread).astype(np.float16)  # as they are stored
-    return Head(weights, prior + found[:count] - center @ weights, rates, _UNCALIBRATED)
+    return weights, prior + found[:count] - center @ weights
+
+
+def fit_head(model: LabelModel, features: Features, labels: Array, further: Array) -> Head:
+    """Fit `further` labels on a `model` of `labels`. A molecule with NaN in `further` is left out."""
+    known = np.isfinite(further).all(axis=1)
+    features, labels, further = features[known], labels[known], further[known]
+    implied = implied_labels(np.hstack([labels, further]))[:, labels.shape[1] :]
+    targets = (1 - _HEAD_SMOOTHING) * further + _HEAD_SMOOTHING * implied
+    with threadpool_limits(1):
+        weights, bias = _fit_layer(model.read(features).hidden, targets)
+        ridge, _ = fit_ridge(
+            {"x": model.encoder.circular(features)}, further, {"x": Kernel(1)}, [1.0], seed=0
+        )
+    return Head(weights, bias, ridge["x.out"].astype(np.float16), base_rates(further), _UNCALIBRATED)

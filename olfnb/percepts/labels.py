@@ -113,16 +113,18 @@ class LabelModel:
 
 # %% ../../nbs/methods/percepts/labels.ipynb #da496d48
 class Head(NamedTuple):
-    """Further labels from a `Reading`'s hidden layers; see `olfnb.percepts.fitting.fit_head`."""
+    """Further labels for a `LabelModel`; see `olfnb.percepts.fitting.fit_head`."""
 
     weights: Array  # units × labels
     bias: Array
+    ridge: Array  # circular fragments × labels
     rates: Array
     calibration: Array
 
-    def logits(self, hidden: Array) -> Array:
-        """Log-odds, molecules × labels."""
-        return calibrated(hidden @ self.weights + self.bias, self.rates, self.calibration)
+    def logits(self, hidden: Array, circular: Any) -> Array:
+        """Log-odds, molecules × labels, from that model's `Reading.hidden` and `Encoder.circular`."""
+        scores = join_scores(hidden @ self.weights + self.bias, self.rates + circular @ self.ridge)
+        return calibrated(scores, self.rates, self.calibration)
 
 # %% ../../nbs/methods/percepts/labels.ipynb #ea432f1a
 def characteristic(probabilities: Array, rates: Array, count: int = 4) -> list[list[int]]:

@@ -27,9 +27,7 @@ rare_words = cache(load_rare_words)
 def head_on(model: LabelModel, training: Array) -> Head:
     """The uncalibrated head on `model`, from the rows of GS-LF where `training` is true."""
     features, labels, _ = benchmarks.word_data()
-    return fit_head(
-        model.read(features[training]).hidden, labels[training], rare_words().to_numpy()[training]
-    )
+    return fit_head(model, features[training], labels[training], rare_words().to_numpy()[training])
 
 
 @cache
@@ -39,7 +37,8 @@ def held_out_scores(split: str) -> Array:
     found = np.zeros(rare_words().shape)
     for fold in range(benchmarks.N_FOLDS):
         model, test = benchmarks.fold_model(split, fold)[0], folds == fold
-        found[test] = head_on(model, ~test).logits(model.read(features[test]).hidden)
+        hidden, circular = model.read(features[test]).hidden, model.encoder.circular(features[test])
+        found[test] = head_on(model, ~test).logits(hidden, circular)
     return found
 
 # %% ../../nbs/methods/study/rare_benchmarks.ipynb #175faec3

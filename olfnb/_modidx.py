@@ -1851,7 +1851,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                            'olfnb/percepts/labels.py'),
                                        'olfnb.percepts.labels.LabelModel.read': ( 'methods/percepts/labels.html#labelmodel.read',
                                                                                   'olfnb/percepts/labels.py'),
-                                       'olfnb.percepts.labels.Reading': ( 'methods/percepts/labels.html#reading',
+                                       'olfnb.percepts.labels.Outputs': ( 'methods/percepts/labels.html#outputs',
                                                                           'olfnb/percepts/labels.py'),
                                        'olfnb.percepts.labels.calibrated': ( 'methods/percepts/labels.html#calibrated',
                                                                              'olfnb/percepts/labels.py'),

@@ -50,7 +50,7 @@ def every_way(heading, cell):
     ("Threshold (ppt)", 30, WATER, 0.03), ("Geruchsschwelle [µg/l]", "4–9", WATER, 6), ("OTᵃ (ppm)", "4 to 9ᵇ", WATER, 6000),
     ("Threshold in 10% ethanol (µg/L)", "25 [3]", WATER, 25), ("Threshold", "6 ppb", WATER, 6), ("OT (ppm)", "6 ppb", WATER, 6),
     ("Threshold in water (nM)", 100, WATER, 15.41), ("threshold_water", "1,000", WATER, 1000), ("OT (ppb)", "<0.1", WATER, 0.1),
-    ("Threshold in air (ng/L)", 3, AIR, 3), ("Threshold (ppbv)", 1, AIR, 6.30), ("Odor threshold in air (ppm)", 0.001, AIR, 6.30),
+    ("Threshold in air (ng/L)", 3, AIR, 3), ("Threshold (ppbv)", 1, AIR, 6.30), ("odt_ppbv", 1, AIR, 6.30), ("Odor threshold in air (ppm)", 0.001, AIR, 6.30),
     ("Threshold (mg/m³)", 0.003, AIR, 3), ("ODT (µg m-3)", 3, AIR, 3), ("OT (µg/L air)", 0.003, AIR, 3), ("threshold_air", 3, AIR, 3),
     ("VP (Pa)", 133.3, PRESSURE, 1), ("Vapour pressure, mm Hg at 25°C", "1.6E-02", PRESSURE, 0.016), ("VP (hPa)", 4, PRESSURE, 3),
     ("Vapor pressure", "0.016 mmHg @ 25.00 °C", PRESSURE, 0.016), ("Vapor pressure (kPa)", "2 × 10⁻³", PRESSURE, 0.015),
@@ -64,7 +64,7 @@ def test_headings_and_cells_as_people_write_them(heading, cell, fact, value):
 @pytest.mark.parametrize(("heading", "cell"), [
     *(("OT (ppb)", cell) for cell in ("", "n.d.", "-", "n/a", "?", "see Buttery 1990", "10-Apr")), ("Threshold", "low"),
     ("Taste threshold (ppb)", 5), ("log VP", -2), ("Threshold in oil (µg/kg)", 5), ("Threshold in sunflower seeds (ppb)", 5),
-    ("Tenacity", 4), ("VP at 100 °C (Pa)", 9), ("Price", "on request"), ("Price", -3), ("Price per bottle", 7),
+    ("Substantivity (1-10)", 4), ("Threshold (%)", 0.001), ("OT in ethanol (ppm)", 2), ("Threshold (ng)", 2), ("VP (10⁻³ Pa)", 2), ("Tenacity", 4), ("VP at 100 °C (Pa)", 9), ("Price", "on request"), ("Price", -3), ("Price per bottle", 7),
 ])  # fmt: skip
 def test_what_is_no_such_figure_is_left_alone(heading, cell):
     assert not any(every_way(heading, cell))
@@ -121,6 +121,18 @@ def test_a_threshold_or_activity_is_never_an_amount_or_a_sample(heading):
         read_formula(table.assign(leaf=[3, 1], peel=[1, 3]))
 
 
+def test_two_columns_may_hold_the_ends_of_a_range():
+    table = pd.DataFrame({"Name": ["linalool"], "Min threshold (ppb)": [4], "Max threshold (ppb)": [9]})
+    assert next(read_molecules(table)).facts == {WATER: 6}
+    assert next(read_molecules(table.assign(mean_odt_ppb=5))).facts == {WATER: 5}
+
+
+def test_a_trial_with_a_word_of_a_fact_in_its_name_is_a_sample():
+    table = pd.DataFrame({"Material": ["linalool", "citral"], "Long lasting (g)": [3, 1], "OT 2 (g)": [2, 1], "Original (g)": [1, 1]})  # fmt: skip
+    with pytest.raises(OlfnbError, match="3 samples"):
+        read_formula(table)
+
+
 def test_a_row_of_thresholds_among_samples_in_rows(file):
     path = file("Sample,linalool (µg/L),hexanal (µg/L)\nWine 1,30,10\nOdor threshold,6,4.5\n")
     assert facts_of(read_formula(path)) == {"linalool": {WATER: 6}, "hexanal": {WATER: 4.5}}
@@ -158,7 +170,7 @@ def test_two_lines_of_one_molecule_must_agree():
     table = pd.DataFrame({"Material": ["Linalool", "78-70-6"], "g": [1, 2]})
     for cells in ([None, 6], [6, 6]):
         assert facts_of(read_formula(table.assign(threshold_water=cells))) == {"linalool": {WATER: 6}}
-    for source, own in [(table.assign(threshold_water=[6, 60]), None), ({"linalool": 1}, table[["Material"]].assign(lasts_hours=[6, 60]))]:  # fmt: skip
+    for source, own in [(table.assign(threshold_water=[6, 60]), None), ({"Lavender oil": 1}, table[["Material"]].assign(lasts_hours=[6, 60]))]:  # fmt: skip
         with pytest.raises(OlfnbError, match="keep one figure"):
             read_formula(source, own)
 
@@ -176,6 +188,15 @@ def test_a_table_of_materials_gives_figures_beside_definitions(file):
     )
     assert facts_of(read_formula(read_formula({"120-72-9": 1}), own)) == {"indole": {WATER: 140}}
     assert read_molecule("X 1", {"X 1": {"smiles": "CCCS", "VP (mmHg)": 150}}).facts == {PRESSURE: 150}
+
+
+def test_a_table_of_thresholds_may_go_by_structure_or_hold_unknown_numbers():
+    isomers = ["C/C=C/CO", "C/C=C\\CO", "Oc1ccccc1", "OC1CCCCC1"]
+    own = pd.DataFrame({"SMILES": isomers, WATER: [1, 2, 3, 4]})
+    for table in (own, predict(own)):
+        assert predict(isomers, materials=table)[WATER].tolist() == [1, 2, 3, 4]
+    own = pd.DataFrame({"Compound": ["linalool"], "CAS": ["1234567-89-5"], WATER: [6]})
+    assert facts_of(read_formula({"linalool": 1}, own)) == {"linalool": {WATER: 6}}
 
 
 def test_a_sheet_reads_back_with_its_figures(tmp_path):

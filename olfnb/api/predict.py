@@ -111,7 +111,8 @@ def _fact_columns(molecules: Sequence[Material], single: Array) -> pd.DataFrame:
     if molecules:
         facts = with_own_facts(general_facts([molecule.smiles for molecule in molecules]), molecules)
         for fact in SHOWN_FACTS:
-            log, spread, source = (part[:, FACTS.index(fact)] for part in facts)
+            column = FACTS.index(fact)
+            log, spread, source = facts.logs[:, column], facts.spreads[:, column], facts.sources[:, column]
             columns[f"{fact}_source"][single] = source.tolist()
             for ending, z in (("", 0), ("_low", -_Z_90), ("_high", _Z_90)):
                 columns[fact + ending][single] = [

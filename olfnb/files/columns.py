@@ -84,7 +84,7 @@ _HEADINGS = {
     ],
     # Numbers that are surely no amounts.
     "other": [
-        r"(.* )?(id|no|nr|n|number|code|index|cid|fema|lot|year|limit|max|ifra|purity|stock|height|cumulative|level|yield|rsd|sd|unnamed|density|score|qual|quality|match|similarity|probability|stdev|sem|cv|error|width|m z|s n|dot product|presence|istd|recovery)(?!(?<!unnamed) \d+$)( .*)?",
+        r"(.* )?(id|no|nr|n|number|code|index|cid|fema|lot|year|price|cost|limit|max|ifra|purity|stock|height|cumulative|level|yield|rsd|sd|unnamed|density|score|qual|quality|match|similarity|probability|stdev|sem|cv|error|width|m z|s n|dot product|presence|istd|recovery)(?!(?<!unnamed) \d+$)( .*)?",
         r"|ref|line|row|pos|position|mw|(molecular|mol|molar) (weight|wt|mass)|bp|logp|rating .*|p .*|dim \d+|p|r?si|se|a h|fill %|scans?|hit"
         r"|(quant|exact|base|monoisotopic|nominal) (mass|peak)( .*)?|(proc|start|end|[if])( (from|to|time))?|.* (matched|result|modified)( .*)?|formula weight|.*surface area",
     ],
@@ -101,8 +101,8 @@ _FACTS = {
     "activity": r"\b(r?oavs?[a-e]?|(odou?r|aroma) (activit\w+|units?|values?)|aromawert|fd factors?)\b|\b(conc\w*|c) (ot|odt|threshold)$",
     "threshold": r"thresh|schwelle|\b(seuils?|umbral|soglia|odts?[a-e]?)\b|^((odou?r|water|air|lit) )?ot[a-esvhw]?\b(?! \d+$)",
     "vapor_pressure": r"\bvap(ou?r)? ?press|dampfdruck|(pression|tension|presion) de vap|^(log )?(vp|v p|pvap|p vap|psat)\b(?! \d+$)",
-    "lasts_hours": r"substantivit|\b(tenacit[ye]|longevity|lasts|lasting|haftung|haftdauer|(odou?r|blotter|strip) life|(hours|time) on( a)? (blotter|strip))\b|^blotter( h| hours)?$",
-    "price": r"\b(prices?|costs?|prix|precio|prezzo|kosten|cout)\b|preis\b",
+    "lasts_hours": r"substantivit|\b(tenacit[ye]|longevity|lasts|lasting (power|time)|haftung|haftdauer|(odou?r|blotter|strip) life|(hours|time) on( a)? (blotter|strip))\b|^(blotter|lasting)( h| hours)?$",
+    "price": r"^((unit|list|net|purchase|supplier|material|rm|kg|kilo) )?(prices?|costs?|prix|precio|prezzo|kosten|cout|\w*preis)( (per \w+|pro|par|por|je|au|in|unit|kilo\w*|\d*(gram\w*|[a-z]{1,3})|\d+))*$",
 }
 BY_UNIT = 9  # the rank of a heading that is known only by its unit, or by one word of several
 IDENTITY = ("smiles", "name", "cas")  # the roles that say which molecule a row is about

@@ -11,14 +11,16 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 from ..core.errors import OlfnbError
 from ..core.text import join_notes
 from .columns import CURRENCY, fact_of, find_columns, plain_words
-from .numbers import cell_text, decimal_mark, is_gap, plain_mark, read_quantity
+from .layout import filled
+from .numbers import cell_text, decimal_mark, magnitude, plain_mark, read_quantity
 from .tables import Record, Table
-from .units import PPT, UNITS, find_unit, heading_unit, is_trace
+from .units import PPT, UNITS, caption_unit, find_unit, heading_unit, is_trace
 
 # %% ../../nbs/methods/files/facts.ipynb #db511ffc
 HEADINGS = {
@@ -34,11 +36,12 @@ _MMHG = {"mm ?hg|torr": 1.0, "(µm|μm|um|microns?) ?hg|microns?|mtorr": 1e-3, "
 _HOURS = {"h|hrs?|hours?|std|stunden|heures|horas": 1.0, "mins?|minutes?": 1 / 60, "d|days?|tage|jours|dias": 24.0, "wks?|weeks?": 168.0, "months?": 730.0}  # fmt: skip
 _AIR = r"air|gas|luft|aire"
 _WATER = r"water|h2o|aq|aqueous|wasser|eau|agua"
-_DRINK = r"wine|beer|juice|cider|milk|tea|coffee|spirits?|baijiu|ethanol|etoh|hydroalcoholic|model|matrix"
-_ANOTHER = (  # of these figures, or of something else
-    rf"log\w*|ln|taste|recognition|rejection|difference|integration|noise|tox\w*|limit|oil|fat|dpg|starch|skin|fabric|sd|total|line|batch"
-    rf"|above|below|ratio|rank|score|rating|in (?!({_AIR}|{_WATER}|{_DRINK}|\d+|an?|the|red|white|lit\w*|pure|distilled|synthetic)\b)[a-z]{{7,}}"
-    r"|([3-9]\d|1\d\d?) ?c"
+_DRINK = r"wines?|beer|juice|cider|milk|tea|coffee|spirits?|baijiu|% (v v )?(ethanol|etoh|alcohol)|hydroalcoholic|model"
+# Another medium. What else may follow "in" is a unit, a number or a source.
+_ELSEWHERE = rf"in (?!({_AIR}|{_WATER}|{_DRINK}|an?|the|lit\w*|pp\w+|.?g|.?mol|.m|.l|(micro|milli|nano)\w+|parts)\b)[a-z]+"
+_ANOTHER = (  # another quantity, temperature or scale
+    r"log\w*|ln|taste|recognition|rejection|difference|integration|noise|tox\w*|limit|oil|fat|dpg|starch|skin|fabric"
+    r"|sd|total|line|batch|above|below|ratio|rank|score|rating|([3-9]\d|1\d\d?) ?c|x? ?10 \d|x ?10+"
 )
 
 
@@ -55,41 +58,52 @@ def _says(text: str, words: str) -> bool:
 
 
 def _threshold_unit(text: str) -> str:
-    text = re.sub(r"\d ?%( \(?v/v\)?)?", "", unicodedata.normalize("NFKC", text))  # "in 12% ethanol"
-    if gas := re.search(r"(?i)\b(pp[mbt]) ?\(?v\b|\b([mμunp]?g)(/| per |[ ·._])m\^?[-−]?3", text):
+    text = unicodedata.normalize("NFKC", text).replace("_", " ")
+    text = re.sub(r"\d ?%( \(?v/v\)?)?", "", text)  # "in 12% ethanol"
+    if gas := re.search(r"(?i)\b(pp[mbt]) ?\(?v\b|\b([mμunp]?g)(/| per |[ ·.])m\^?[-−]?3", text):
         return f"{gas[1].lower()}v" if gas[1] else f"{find_unit(gas[2])}/m3"
-    return (
-        unit if (unit := heading_unit(text)) == PPT or (unit in UNITS and UNITS[unit].kind == "share") else ""
-    )
+    return heading_unit(text)
 
 
 def _threshold(heading: str, written: str, beside: str) -> Meaning | None:
-    stated = _threshold_unit(written or heading)
-    air, water = (_says(f"{heading} {written}", words) for words in (_AIR, f"{_WATER}|{_DRINK}"))
-    if (written and not stated) or (air and water):
+    stated, text = _threshold_unit(written or heading), f"{heading} {written}"
+    air, water = _says(text, _AIR), _says(text, f"{_WATER}|{_DRINK}")
+    # A bare threshold in percent may as well be a legal one.
+    if (
+        (written and not stated)
+        or (air and water)
+        or (not (air or water) and (_says(text, _ELSEWHERE) or stated == "%"))
+    ):
         return None
     air = air or (stated.endswith(("v", "m3")) and not water)
     unit = stated or ("" if air else beside)
     if not unit or (unit == "ng/L" and not (air or water or beside)):
+        lacking = "medium" if unit else "unit" if air or water else "unit and medium"
         raise OlfnbError(
-            f"the column {heading!r} needs its {'medium' if unit else 'unit and medium'}; "
+            f"the column {heading!r} needs its {lacking}; "
             f"head it like {HEADINGS['threshold_water']!r} or {HEADINGS['threshold_air']!r}"
         )
     plain = re.sub(r"(?<=pp.)v", "", unit).replace(PPT, "ng/kg").replace("/m3", "/L")
-    ppb, molar = UNITS[plain].size * (1e4 if unit.endswith("m3") else 1e7), UNITS[plain].measure == "moles"
+    if plain not in UNITS or UNITS[plain].kind != "share":
+        return None
+    ppb = UNITS[plain].size * (1e4 if unit.endswith("m3") else 1e7)
+    molar = MOLAR if UNITS[plain].measure == "moles" else ""
     if not air:
-        return Meaning("threshold_water" + (MOLAR if molar else ""), ppb, f"thresholds in water ({unit})")
+        return Meaning("threshold_water" + molar, ppb, f"thresholds in water ({unit})")
     if unit.startswith(("pp", "%")) or UNITS[plain].measure == "volume":
         return Meaning(
             "threshold_air" + MOLAR, ppb / _LITERS_PER_MOLE, f"thresholds in air ({unit}, by volume)"
         )
-    found = Meaning("threshold_air" + (MOLAR if molar else ""), 1e3 * ppb, f"thresholds in air ({unit})")
-    return found if plain.endswith("L") else None
+    return (
+        Meaning("threshold_air" + molar, 1e3 * ppb, f"thresholds in air ({unit})")
+        if plain.endswith("L")
+        else None
+    )
 
 
 def _price(heading: str, written: str) -> Meaning | None:
     per = re.search(
-        r"(?i)(/|\b(?:per|pro|par|por|je)\b|\(|_| ) ?(\d*) ?(k?g|kilo\w*|gram\w*|lbs?|oz|m?l)\b",
+        r"(?i)(/|\b(?:per|pro|par|por|je)\b|\(|_| |^) ?(\d*) ?(k?g|kilo\w*|gram\w*|lbs?|oz|m?l)\b",
         written or heading,
     )
     if not per:
@@ -121,19 +135,17 @@ def _meaning(kind: str, heading: str, written: str, beside: str) -> Meaning | No
             f"the column {heading!r} needs its unit; head it like {HEADINGS[kind]!r}, or with Pa"
         )
     # A bare "Tenacity" may as well be a mark out of ten.
-    return Meaning(kind, 1.0, f"{words} (hours)") if not written and _says(heading, "substantivity") else None
+    usual = not written and plain_words(heading) == "substantivity"
+    return Meaning(kind, 1.0, f"{words} (hours)") if usual else None
 
 # %% ../../nbs/methods/files/facts.ipynb #9db92080
 _NUMBER = r"[-−]?[.,]?\d(?:[\d.,']|\s(?=\d{3}))*(?:[eE][-+−]?\d+| ?[×x] ?10(?:\^[-−]?\d+|[⁻⁰¹²³⁴-⁹]+))?"
 _FIGURE = re.compile(
-    rf"(?:[<>≤≥~≈=]+|ca\.?|approx\.?|about|over|up to)? ?(?P<low>{_NUMBER})(?:(?P<unit> ?[^\d\s]+?)?? ?(?:[-–—~]|to) ?(?P<high>{_NUMBER}))?"
+    rf"(?:detection:? )?(?:[<>≤≥~≈=]+|ca\.?|approx\.?|about|over|up to)? ?(?P<low>{_NUMBER})(?:(?P<unit> ?[^\d\s]+?)?? ?(?:[-–—~]|to) ?(?P<high>{_NUMBER}))?"
     r"(?: ?± ?[\d.,]+|\+)? ?(?P<rest>(?![-–—,.;:\d]).*?)(?: ?\[[\d, –-]+\]|[*†‡ʰ-ʸᴬ-ᶿ]+)?",
     re.IGNORECASE,
 )
 _FOOTNOTE = re.compile(r"[a-z](, ?[a-z])?|\(\d+\)|[⁰¹²³⁴-⁹]+")
-_NO_FIGURE = re.compile(
-    r"\?+|#?n/a|unk(nown|\.)?|not (available|known|reported|determined)|n\.? ?r\.?|tbd", re.IGNORECASE
-)
 
 
 def _figure(cell: object) -> tuple[list[str], str]:
@@ -145,41 +157,60 @@ def _figure(cell: object) -> tuple[list[str], str]:
     return [number.rstrip(".,") for number in (match["low"], match["high"]) if number], match["rest"]
 
 # %% ../../nbs/methods/files/facts.ipynb #dbc6fd04
+def _holds_figures(heading: str, of_pack: bool, of_line: bool) -> bool:
+    """Beside sizes a plain price is that `of_pack`, and beside amounts a plain cost is that `of_line`."""
+    kind = fact_of(heading)
+    if kind == "price":
+        return bool(heading_unit(heading) or "/" in heading) or not (
+            of_pack or (of_line and _says(heading, "costs?"))
+        )
+    about = _says(re.sub(r"[(\[].*", "", heading), "source|low|high|ref|references?|units?$|medium")
+    return kind not in ("", "activity") and not about
+
+
 class FactColumns:
-    """The columns of a table that hold figures, given its first `rows`. `uses` says what they were read as so far."""
+    """The columns of a table that hold figures, given its first `rows`."""
 
     def __init__(self, table: Table, rows: Sequence[Record], taken: Collection[int | None] = ()) -> None:
         self.table, headings = table, table.columns
+        free = [i for i, heading in enumerate(headings) if i not in taken and fact_of(heading)]
+        self.positions: list[int] = []
+        self._uses: dict[str, None] = {}
+        if not free:
+            return
         amounts = [headings[i] for role in ("amount", "concentration") for i in find_columns(headings, role)]
-        # Beside amounts a plain cost is the line's, and beside sizes a plain price is the bottle's.
         packed = any(_says(heading, "pack|package|size") for heading in headings)
-        found = [
-            i for i, heading in enumerate(headings)
-            if i not in taken and fact_of(heading) not in ("", "activity")
-            and not _says(re.sub(r"[(\[].*", "", heading), "source|low|high|ref|references?|units?$|medium")
-            and not (fact_of(heading) == "price" and not heading_unit(heading) and "/" not in heading and (packed or (amounts and _says(heading, "costs?"))))
-        ]  # fmt: skip
         self.positions = sorted(
-            found,
+            (i for i in free if _holds_figures(headings[i], packed, bool(amounts))),
             key=lambda i: (
                 _says(headings[i], f"{_DRINK}|flavou?r|retronasal"),
                 not heading_unit(headings[i]),
+                not _says(headings[i], "mean"),
             ),
         )
-        self.uses: dict[str, None] = {}
+        minima = {
+            plain_words(headings[i]).replace("min", "max") for i in free if _says(headings[i], "min|minimum")
+        }
+        means = {fact_of(headings[i]) for i in free if _says(headings[i], "mean")}
+        self._maxima = {
+            i for i in free if plain_words(headings[i]) in minima and fact_of(headings[i]) not in means
+        }  # the upper ends of ranges
         units = {heading_unit(heading) for heading in amounts if not _says(heading, _AIR)} - {""}
-        self._beside = units.pop() if len(units) == 1 else ""
-        self._medium = next(
-            (i for i, heading in enumerate(headings) if _says(heading, "medium|^matrix$")), None
-        )
+        self._beside = units.pop() if len(units) == 1 else "" if units else caption_unit(table.layout.caption)
+        self._medium = [i for i, heading in enumerate(headings) if _says(heading, "medium$|^matrix$")][:1]
+        texts = {i: [row.cells[i] for row in rows if isinstance(row.cells[i], str)] for i in self.positions}
+        usual = plain_mark(cell for row in rows for cell in row.cells)
         self._marks = {
             i: table.source.decimal
-            or plain_mark(
-                number for row in rows if isinstance(row.cells[i], str) for number in _figure(row.cells[i])[0]
-            )
-            or plain_mark(cell for row in rows for cell in row.cells)
-            for i in found
+            or plain_mark(number for text in cells for number in _figure(text)[0])
+            or usual
+            for i, cells in texts.items()
         }
+
+    @property
+    def uses(self) -> list[str]:
+        """What the columns have been read as so far, for `reading_note`."""
+        return sorted(self._uses, key=lambda use: use.startswith("but"))
 
     def _value(self, number: str, column: int, stored: bool) -> float:
         thousands = "." if re.fullmatch(r"[1-9]\d*,000", number) else None
@@ -202,54 +233,53 @@ class FactColumns:
     def _meaning(self, cells: Sequence[Any], column: int, written: str, beside: str) -> Meaning | None:
         heading, kind = self.table.columns[column], fact_of(self.table.columns[column])
         if kind == "threshold" and heading.lower() not in HEADINGS:
-            unit = next(
-                (i for i in range(column + 1, len(cells))[:2] if _says(self.table.columns[i], "units?")), None
-            )
-            said = [] if _says(heading, f"{_AIR}|{_WATER}") or self._medium is None else [self._medium]
-            said += [] if _threshold_unit(heading) or unit is None else [unit]
-            heading = " ".join([heading, *(f"({text})" for i in said if (text := cell_text(cells[i])))])
+            if not _says(heading, f"{_AIR}|{_WATER}"):
+                heading += "".join(f" in {medium}" for medium in filled(cells[i] for i in self._medium))
+            if not _threshold_unit(heading):
+                units = [
+                    cells[i]
+                    for i in range(column + 1, len(cells))[:2]
+                    if _says(self.table.columns[i], "units?")
+                ]
+                heading += "".join(f" ({unit})" for unit in filled(units)[:1])
         found = _meaning(kind, heading, written, beside) if written else None
         return found or (
             _meaning(kind, heading, "", beside) if not written or _FOOTNOTE.fullmatch(written) else None
         )
 
+    def _checked(self, numbers: Sequence[str], cell: object, column: int) -> float:
+        if any(number.startswith(("-", "−")) or not magnitude(number) for number in numbers):
+            raise OlfnbError(
+                f"{self.table.columns[column]!r} has {cell_text(cell)!r}; give a figure above 0, or leave the cell empty"
+            )
+        return geometric_mean([self._value(number, column, not isinstance(cell, str)) for number in numbers])
+
     def read(self, cells: Sequence[Any], unit: str = "") -> dict[str, Any]:
         """A row's `facts`, and its `remark` or `problem`, as fields of a `Line`. `unit` is that of its amount."""
-        facts: dict[str, float] = {}
-        remark, beside = "", unit or self._beside
+        found: dict[str, list[float]] = {}
+        remark, beside = "", unit or self._beside if self.positions else ""
         for column in self.positions:
             heading, text = self.table.columns[column], cell_text(cells[column])
-            if is_gap(text) or _NO_FIGURE.fullmatch(text):
-                continue
             (numbers, written), price = _figure(text), fact_of(heading) == "price"
             meaning = (
                 self._meaning(cells, column, written, beside if is_trace(beside) else "") if numbers else None
             )
             if not meaning:
-                if not price and (numbers or re.search(r"\d", text)):
-                    if numbers and not written:
-                        self.uses[f"{heading!r} not at all"] = None
-                    else:
-                        remark = join_notes(remark, f"{text[:40]!r} in {heading!r} was not read")
+                if numbers and not written:
+                    self._uses[f"but not {heading!r}"] = None
+                elif re.search(r"\d", text) and not price and not text.startswith("#"):
+                    remark = join_notes(remark, f"{text[:40]!r} in {heading!r} was not read")
                 continue
             try:
-                values = [
-                    self._value(number, column, not isinstance(cells[column], str)) for number in numbers
-                ]
-                if not all(values):
-                    raise OlfnbError(f"{text!r} is zero")
+                value = self._checked(numbers, cells[column], column)
             except OlfnbError as error:
                 if price:
                     continue
-                advice = (
-                    ""
-                    if "ambiguous" in str(error)
-                    else f"; in {heading!r} give a figure above 0, or leave the cell empty"
-                )
-                return {"problem": f"{error}{advice}"}
-            value = math.prod(values) ** (1 / len(values))
+                return {"problem": str(error)}
             fact = meaning.fact.removesuffix(MOLAR)
-            if not {fact, fact + MOLAR} & facts.keys() and not self._is_ours(cells, column, value):
-                facts[meaning.fact] = float(f"{value * meaning.factor:.12g}")
-                self.uses[f"{heading!r} as {meaning.words}"] = None
+            first = not {fact, fact + MOLAR} & found.keys()
+            if (first or column in self._maxima) and not self._is_ours(cells, column, value):
+                found.setdefault(meaning.fact, []).append(value * meaning.factor)
+                self._uses[f"{heading!r} as {meaning.words}"] = None
+        facts = {fact: float(f"{geometric_mean(values):.12g}") for fact, values in found.items()}
         return {"facts": facts, "remark": remark}

@@ -174,7 +174,7 @@ def _with_facts(sample: Sample, rows: Sequence[AmountRow], columns: NumberColumn
         row.line = replace(row.line, **facts.read(row.cells, unit if columns.unit is None else row.unit))
         if row.line.problem:
             raise OlfnbError(f"{row.line.place} ({row.line.label}): {row.line.problem}")
-    return list(facts.uses)
+    return facts.uses
 
 
 def _reading(

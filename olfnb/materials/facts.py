@@ -26,7 +26,7 @@ def fact_rows() -> dict[str, dict[str, str]]:
 
 
 @cache
-def _by_atoms() -> dict[str, list[dict[str, str]]]:
+def _by_atoms() -> dict[str, list[Mapping[str, str]]]:
     index = defaultdict(list)
     for row in bundled_molecules().rows:
         if row["name"] in fact_rows():
@@ -39,7 +39,7 @@ def _rings(smiles: str) -> int:
 
 
 @cache
-def _by_structure(atoms: str, rings: int) -> dict[str, list[dict[str, str]]]:
+def _by_structure(atoms: str, rings: int) -> dict[str, list[Mapping[str, str]]]:
     """The molecules with these atoms and rings by their flat SMILES. The text tells both, so only these few are parsed."""
     index = defaultdict(list)
     for row in _by_atoms()[atoms]:

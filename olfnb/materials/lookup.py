@@ -357,6 +357,8 @@ OWN = "your table"
 
 
 def _key(text: str) -> str:
+    if re.search(r"[=@]|[Cc]1|C\(", text) and (structure := from_structure(text)) and structure.smiles:
+        return structure.smiles  # a name's key drops case and slashes
     try:
         numbers, was_date = cas_candidates(text)
     except MoleculeError:
@@ -416,6 +418,9 @@ class Resolver:
         name, sheet = self._own[within[-1]]
         lines = [inner for inner in sheet.lines if inner.amount]
         materials = [self.material(inner, within) for inner in lines]
+        if sheet.facts and len(lines) == 1 and materials[0].problem and lines[0].label == lines[0].cas:
+            # In a table of thresholds, a number that is not known does not undo a name that is.
+            materials = [self.material(replace(lines[0], name=name), within)]
         lines = to_masses(to_masses(lines, materials, "moles"), materials, "volume")
         whole, parts = math.fsum(inner.amount for inner in lines), []
         for inner, found in zip(lines, materials, strict=True):
@@ -434,7 +439,8 @@ class Resolver:
             inner.amount * found.facts.get("price", math.nan)
             for inner, found in zip(lines, materials, strict=True)
         ]
-        facts = {"price": math.fsum(costs) / whole} if costs and not any(map(math.isnan, costs)) else {}
+        price = math.fsum(costs) / whole * (1 if diluted else line.dilution) if costs else math.nan
+        facts = {} if math.isnan(price) else {"price": price}
         return Material(
             line.label,
             split_dilution(line.label)[0],

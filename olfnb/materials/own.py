@@ -11,12 +11,14 @@ from dataclasses import replace
 from typing import Any
 
 from ..core.errors import OlfnbError
-from ..core.text import quoted
+from ..core.text import join_notes, quoted
 from ..files.amounts import whole_of
 from ..files.columns import IDENTITY, fact_of, find_columns, plain_words, role_of
+from ..files.dilutions import strength_cell
 from ..files.facts import FactColumns
 from ..files.layout import Layout, filled
 from ..files.lines import as_line, identity_columns, reading_note, to_line
+from ..files.looks import cell_kind
 from ..files.number_columns import column_cells, with_decimal_mark
 from ..files.numbers import cell_text, holds_amounts
 from ..files.samples import Sample
@@ -45,9 +47,12 @@ def _figures(facts: FactColumns, records: list[Record]) -> dict[str, float]:
                 raise OlfnbError(
                     f"it has both {found[fact]:.4g} and {value:.4g} as its {fact}; keep one figure"
                 )
-        if read["remark"]:
-            facts.uses[f"but {read['remark']}"] = None
     return found
+
+
+def _reading(facts: FactColumns, records: list[Record]) -> str:
+    remarks = [facts.read(record.cells).get("remark", "") for record in records]
+    return join_notes(reading_note(facts.uses) if facts.uses else "", *list(filter(None, remarks))[:5])
 
 
 def _with_figures(meaning: Mapping[Any, Any]) -> Sheet:
@@ -59,7 +64,7 @@ def _with_figures(meaning: Mapping[Any, Any]) -> Sheet:
     read = _figures(facts, row)
     named = len(rest) == 1 and role_of(str(*rest))[0] in IDENTITY
     sheet = _from_mapping(next(iter(rest.values())) if named else rest) if rest else Sheet([])
-    return replace(sheet, facts=read, reading=reading_note(list(facts.uses)) if facts.uses else "")
+    return replace(sheet, facts=read, reading=_reading(facts, row))
 
 
 def _from_mapping(meaning: Any) -> Sheet:
@@ -121,11 +126,14 @@ def _grouping(table: Table, records: list[Record], component: int) -> int | None
     return None
 
 
+def _weighed(table: Table) -> list[int]:
+    return find_columns(table.columns, "amount") + find_columns(table.columns, "concentration")
+
+
 def _own_columns(table: Table, records: list[Record]) -> tuple[int, dict[str, int]]:
     """The column of the names being defined, and the columns that say what they are."""
     owner, component = _heading(table, _OWNERS), _heading(table, _MEANINGS[:-1])
-    weighed = find_columns(table.columns, "amount") + find_columns(table.columns, "concentration")
-    if owner is None and component is not None and weighed:
+    if owner is None and component is not None and _weighed(table):
         owner = _heading(table, ("natural", "mixture", "formula", "sample"))
         owner = _grouping(table, records, component) if owner is None else owner
     owner = next(iter(find_columns(table.columns, "name")), None) if owner is None else owner
@@ -145,7 +153,7 @@ def _own_columns(table: Table, records: list[Record]) -> tuple[int, dict[str, in
 
 
 def _definition(table: Table, records: list[Record], identity: dict[str, int]) -> Sheet:
-    amounts = find_columns(table.columns, "amount") + find_columns(table.columns, "concentration")
+    amounts = _weighed(table)
     if len(records) > 1 and to_line(table, identity, records[0]).label.startswith(table.word):
         records = records[1:]  # the material stands on a line of its own, above its components
     weighed = any(cell_text(record.cells[column]) for record in records for column in amounts)
@@ -167,7 +175,8 @@ def _definition(table: Table, records: list[Record], identity: dict[str, int]) -
 def _material(table: Table, records: list[Record], identity: dict[str, int], facts: FactColumns) -> Sheet:
     """One material. Figures beside a component are the component's, but a price that stands once is the whole's."""
     parts = [record for record in records if filled(record.cells[column] for column in identity.values())]
-    sheet = _completed(_definition(table, records, identity)) if parts else Sheet([])
+    rows = records if _weighed(table) else parts
+    sheet = _completed(_definition(table, rows, identity)) if parts else Sheet([])
     own = _figures(facts, [record for record in records if len(sheet.lines) < 2 or record not in parts])
     prices = [_figures(facts, [record]).get("price") for record in parts]
     if prices and prices[0] and set(prices[1:]) in ({None}, {prices[0]}, set()):
@@ -176,6 +185,11 @@ def _material(table: Table, records: list[Record], identity: dict[str, int], fac
             replace(line, facts={k: v for k, v in line.facts.items() if k != "price"}) for line in sheet.lines
         ]
         sheet = replace(sheet, lines=lines)
+    strengths = [
+        strength_cell(record.cells[i]) for record in records for i in find_columns(table.columns, "dilution")
+    ]
+    if not parts and {cell_text(cell) for cell in strengths} - {"", "100", "100%"}:
+        own.pop("price", None)  # it is that of a solution, which the bare name does not stand for
     return replace(sheet, facts=own)
 
 
@@ -204,15 +218,20 @@ def read_materials(data: Any) -> dict[str, Sheet]:
         groups: dict[str, tuple[str, list[Record]]] = {}
         name = ""
         for record in records:
-            if not (name := cell_text(record.cells[owner]) or name):
+            itself = (
+                []
+                if _weighed(table) or "name" in identity
+                else filled(record.cells[i] for i in identity.values())
+            )
+            if not (name := next(iter(filled([record.cells[owner], *itself, name])), "")):
                 raise OlfnbError(f"{table.word} {record.line} names no material")
-            groups.setdefault(name.casefold(), (name, []))[1].append(record)
+            groups.setdefault(name if cell_kind(name) == "smiles" else name.casefold(), (name, []))[1].append(
+                record
+            )
         facts = FactColumns(table, records, [owner, *identity.values()])
         table = with_decimal_mark(table, records, find_columns(table.columns, "amount")[:1])
         for name, group in groups.values():
             with blaming(repr(name)):
                 sheets[name] = _material(table, group, identity, facts)
-    reading = reading_note(list(facts.uses)) if facts.uses else ""
-    return {
-        name: replace(sheet, reading=reading) for name, sheet in sheets.items() if sheet.lines or sheet.facts
-    }
+    reading = _reading(facts, records)
+    return {name: replace(sheet, reading=reading) for name, sheet in sheets.items() if sheet.lines or reading}

@@ -64,7 +64,7 @@ def test_headings_and_cells_as_people_write_them(heading, cell, fact, value):
 @pytest.mark.parametrize(("heading", "cell"), [
     *(("OT (ppb)", cell) for cell in ("", "n.d.", "-", "n/a", "?", "see Buttery 1990", "10-Apr")), ("Threshold", "low"),
     ("Taste threshold (ppb)", 5), ("log VP", -2), ("Threshold in oil (µg/kg)", 5), ("Threshold in sunflower seeds (ppb)", 5),
-    ("Substantivity (1-10)", 4), ("Threshold (%)", 0.001), ("OT in ethanol (ppm)", 2), ("Threshold (ng)", 2), ("VP (10⁻³ Pa)", 2), ("Tenacity", 4), ("VP at 100 °C (Pa)", 9), ("Price", "on request"), ("Price", -3), ("Price per bottle", 7),
+    ("Substantivity (1-10)", 4), ("Threshold (%)", 0.001), ("OT in ethanol (ppm)", 2), ("Threshold (ng)", 2), ("VP (10⁻³ Pa)", 2), ("Tenacity", 4), ("Vapor pressure", 6), ("VP at 100 °C (Pa)", 9), ("Price", "on request"), ("Price", -3), ("Price per bottle", 7),
 ])  # fmt: skip
 def test_what_is_no_such_figure_is_left_alone(heading, cell):
     assert not any(every_way(heading, cell))
@@ -100,7 +100,7 @@ def test_a_unit_and_a_medium_may_have_columns_or_a_row_of_their_own(file):
 
 
 @pytest.mark.parametrize(("heading", "cell", "message"), [
-    ("Threshold", 6, "head it like"), ("Threshold (ng/L)", 6, "needs its medium"), ("Vapor pressure", 6, "needs its unit"),
+    ("Threshold", 6, "head it like"), ("Threshold (ng/L)", 6, "needs its medium"), ("Threshold in air", 6, "needs its unit"),
     ("OT (ppb)", 0, "above 0"), ("VP (Pa)", "-2", "above 0"), ("OT (ppb)", "1,250", "ambiguous"),
 ])  # fmt: skip
 def test_a_figure_without_a_safe_reading_is_refused_where_it_matters(heading, cell, message):
@@ -195,6 +195,7 @@ def test_a_table_of_thresholds_may_go_by_structure_or_hold_unknown_numbers():
     own = pd.DataFrame({"SMILES": isomers, WATER: [1, 2, 3, 4]})
     for table in (own, predict(own)):
         assert predict(isomers, materials=table)[WATER].tolist() == [1, 2, 3, 4]
+    assert predict(isomers, materials=own.assign(Name="alcohol"))[WATER].tolist() == [1, 2, 3, 4]
     own = pd.DataFrame({"Compound": ["linalool"], "CAS": ["1234567-89-5"], WATER: [6]})
     assert facts_of(read_formula({"linalool": 1}, own)) == {"linalool": {WATER: 6}}
 

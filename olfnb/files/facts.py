@@ -130,10 +130,6 @@ def _meaning(kind: str, heading: str, written: str, beside: str) -> Meaning | No
     for spelling, factor in units.items():
         if unit := re.search(rf"\b({spelling})\b", plain_words(written or heading).replace("h pa", "hpa")):
             return Meaning(kind, factor, f"{words} ({unit[0]})")
-    if kind == "vapor_pressure" and not written:
-        raise OlfnbError(
-            f"the column {heading!r} needs its unit; head it like {HEADINGS[kind]!r}, or with Pa"
-        )
     # A bare "Tenacity" may as well be a mark out of ten.
     usual = not written and plain_words(heading) == "substantivity"
     return Meaning(kind, 1.0, f"{words} (hours)") if usual else None
@@ -266,7 +262,10 @@ class FactColumns:
             )
             if not meaning:
                 if numbers and not written:
-                    self._uses[f"but not {heading!r}"] = None
+                    lacking = fact_of(heading) in ("vapor_pressure", "lasts_hours") and not _says(
+                        heading, _ANOTHER
+                    )
+                    self._uses[f"but not {heading!r}" + (", which needs a unit" if lacking else "")] = None
                 elif re.search(r"\d", text) and not price and not text.startswith("#"):
                     remark = join_notes(remark, f"{text[:40]!r} in {heading!r} was not read")
                 continue

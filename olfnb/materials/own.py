@@ -215,7 +215,9 @@ def read_materials(data: Any) -> dict[str, Sheet]:
     records = list(table)
     with blaming(source.path):
         owner, identity = _own_columns(table, records)
+        facts = FactColumns(table, records, [owner, *identity.values()])
         groups: dict[str, tuple[str, list[Record]]] = {}
+        meant: dict[str, list[str]] = {}
         name = ""
         for record in records:
             itself = (
@@ -225,10 +227,11 @@ def read_materials(data: Any) -> dict[str, Sheet]:
             )
             if not (name := next(iter(filled([record.cells[owner], *itself, name])), "")):
                 raise OlfnbError(f"{table.word} {record.line} names no material")
+            if itself and facts.positions and meant.setdefault(name.casefold(), itself) != itself:
+                name = itself[0]  # a compilation of thresholds may give isomers one name
             groups.setdefault(name if cell_kind(name) == "smiles" else name.casefold(), (name, []))[1].append(
                 record
             )
-        facts = FactColumns(table, records, [owner, *identity.values()])
         table = with_decimal_mark(table, records, find_columns(table.columns, "amount")[:1])
         for name, group in groups.values():
             with blaming(repr(name)):

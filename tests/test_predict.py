@@ -26,14 +26,10 @@ def test_columns():
     table = predict("vanillin")
     assert list(table)[:7] == ["input", "name", "smiles", "status", "note", "in_domain", "top"]
     kinds = [column.split("_")[0] for column in table.columns[7:]]
-<<<<<<< HEAD
-    assert kinds == ["p"] * 189 + ["rating"] * 21 + ["dim"] * 6
-=======
     assert (
         kinds
-        == ["p"] * 138 + ["rating"] * 21 + ["dim"] * 6 + ["threshold"] * 8 + ["vapor"] * 4 + ["lasts"] * 4
+        == ["p"] * 189 + ["rating"] * 21 + ["dim"] * 6 + ["threshold"] * 8 + ["vapor"] * 4 + ["lasts"] * 4
     )
->>>>>>> own
     assert {"p_black_currant", "rating_pleasantness"} < set(table)
     assert list(predict([])) == list(predict(["nonsense"])) == list(table)
 

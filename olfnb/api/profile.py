@@ -18,14 +18,13 @@ from .results import Result, ResultFrame, note_table
 from ..core.errors import OlfnbError
 from ..core.text import format_table, quoted
 from ..files.output import PICTURE_ENDINGS, TABLE_ENDINGS
-from ..materials.facts import library_facts
-from ..materials.material import Material
+from ..materials.facts import FACTS
 from ..mixtures.formula import Formula
 from ..mixtures.predictor import MixturePredictor
 from ..mixtures.smell import STAGES, Smell
-from ..mixtures.traits import note_names, telling_notes, traits
+from ..mixtures.traits import kept_facts, note_names, telling_notes, traits
 from ..percepts.bundled import percept_names
-from ..percepts.facts import SOURCES
+from ..percepts.facts import with_own_facts
 
 # %% ../../nbs/methods/api/profile.ipynb #416e5048
 def leading(parts: Mapping[str, float]) -> str:
@@ -50,10 +49,6 @@ def first_notes(smell: Smell, count: int) -> str:
     if smell.given is None and smell.strength < 1:
         return "too faint to smell"
     return ", ".join(note_names()[k] for k in np.argsort(-smell.levels, kind="stable")[:count])
-
-
-def _source(molecule: Material, fact: str) -> str:
-    return SOURCES[[fact in molecule.facts, fact in library_facts(molecule.smiles), True].index(True)]
 
 
 def when(after: float) -> str:
@@ -114,9 +109,14 @@ class FormulaProfile(Result):
         smell, table = self.smell, self.formula.table.drop(columns="from")
         if smell.given is None:
             fact = "threshold_water" if self.formula.medium == "water" else "threshold_air"
+            sources = (
+                with_own_facts(kept_facts(smell.structures), self.formula.components).sources
+                if smell.structures
+                else None
+            )
             table = table.assign(
                 oav=smell.activity(smell.after),
-                threshold_source=[_source(molecule, fact) for molecule in self.formula.components],
+                threshold_source=None if sources is None else sources[:, FACTS.index(fact)],
             )
         notes = telling_notes(smell.structures)
         top = [

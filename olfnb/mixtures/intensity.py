@@ -114,8 +114,6 @@ def curves_from(smiles: Sequence[str], general: Facts, used: Facts, medium: Medi
 
 def curves_of(molecules: Sequence[Material], medium: Medium = "solvent") -> Curves:
     """The curves of these molecules: by the user's facts, else the library's, else predicted ones."""
-    if not molecules:
-        return Curves(*np.zeros((len(fields(Curves)), 0)))
     smiles = [molecule.smiles for molecule in molecules]
     general = general_facts(smiles)
     return curves_from(smiles, general, with_own_facts(general, molecules), medium)

@@ -23,7 +23,7 @@ from ..materials.lookup import look_up
 from ..materials.material import Material
 from ..materials.spelling import name_key
 from .formula import Formula, Intensities, unknown_name
-from .intensity import Curves, Medium, curves_of
+from .intensity import Curves, Medium, curves_from
 from olfnb.mixtures.metric import (
     COVERAGE,
     PANEL,
@@ -36,8 +36,9 @@ from olfnb.mixtures.metric import (
 from .pairs import Floats, Pairs, is_list, paired, sides_of
 from .smell import Smell, hours_of, side_by_side
 from .standout import rises
-from .traits import note_names, palette, telling_notes
+from .traits import kept_facts, note_names, palette, telling_notes
 from .weighing import read_formula
+from ..percepts.facts import with_own_facts
 
 # %% ../../nbs/methods/mixtures/predictor.ipynb #7580ec1d
 _STAND_INS = [
@@ -139,7 +140,11 @@ class MixturePredictor:
 
     def curves(self, molecules: Sequence[Material], medium: Medium = "solvent") -> Curves:
         """How strong these molecules smell at each dilution."""
-        return curves_of(molecules, medium)
+        smiles = [molecule.smiles for molecule in molecules]
+        general = kept_facts(smiles)
+        return curves_from(
+            smiles, general, with_own_facts(general, molecules) if molecules else general, medium
+        )
 
     def _given_drives(self, formula: Formula) -> Floats:
         given: dict[str, list[float]] = defaultdict(list)

@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['Singles', 'VIEWS', 'PEAKED', 'AXES_FILE', 'AXES_KIND', 'OTHER_ISOMER', 'UNSTATED_ISOMER', 'note_names', 'describe',
-           'traits', 'telling_notes', 'forget', 'stereo_factor', 'unit', 'fourth_power', 'Palette', 'palette']
+           'traits', 'kept_facts', 'telling_notes', 'forget', 'stereo_factor', 'unit', 'fourth_power', 'Palette',
+           'palette']
 
 # %% ../../nbs/methods/mixtures/traits.ipynb #581f23ff
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from ..core.blocks import batched
 from ..core.store import asset, load_arrays
 from ..materials.facts import fact_rows, library_words
 from ..percepts import bundled
+from ..percepts.facts import Facts, general_facts
 from ..percepts.features import featurize
 
 # %% ../../nbs/methods/mixtures/traits.ipynb #8b96912d
@@ -58,7 +60,7 @@ def _notes(structures: Sequence[str], probabilities: NDArray[Any]) -> NDArray[An
 
 
 def describe(structures: Sequence[str]) -> dict[str, NDArray[Any]]:
-    """Canonical SMILES in each of the `VIEWS`, before centering; also their `percepts` and whether they are `known`."""
+    """Canonical SMILES in each of the `VIEWS`, before centering; also their `percepts`, their facts, and whether they are `known`."""
     features = featurize(structures)
     smell, numbers, kinds = bundled.profile(features), features.numbers, len(ATOM_KINDS)
     return {
@@ -71,6 +73,7 @@ def describe(structures: Sequence[str]) -> dict[str, NDArray[Any]]:
         "groups": np.hstack([numbers[:, :kinds], numbers[:, 2 * kinds : 2 * kinds + len(GROUPS)]]) > 0,
         "fragments": np.log1p(features.fingerprints(512)),
         "percepts": smell.ratings,
+        **general_facts(structures, features)._asdict(),
         "known": smell.in_domain | np.array([bool(library_words(smiles)) for smiles in structures]),
     }
 
@@ -91,21 +94,30 @@ def _traits(structures: Sequence[str]) -> dict[str, NDArray[Any]]:
         f"{view} place": (found[view] - axes[f"{view}.center"].astype(float)) @ axes[view] for view in VIEWS
     }
     liking, words = found["ratings"][:, :1] - _NEUTRAL, found["ratings"][:, 1:]
-    kept = {name: found[name] for name in ("notes", "groups", "space", "percepts", "known")}
+    kept = {name: found[name] for name in ("notes", "groups", "space", "percepts", "known", *Facts._fields)}
     return places | kept | {"ratings": np.hstack([words, liking, -liking]).clip(0)}
 
 
-def traits(structures: Sequence[str], name: str) -> Singles:
-    """Molecules × their `PEAKED` traits, "<view> place", "space", "percepts" or "known"."""
+def _kept_rows(structures: Sequence[str], name: str) -> NDArray[Any]:
     found = {smiles: _kept.get(smiles) for smiles in structures}
     if len(_kept) > _KEPT_MOLECULES:
         _kept.clear()
     for new in batched([smiles for smiles, known in found.items() if known is None], 512):
-        described = {name: values.astype(np.float32) for name, values in _traits(new).items()}
+        described = _traits(new)
         for row, smiles in enumerate(new):
             found[smiles] = _kept[smiles] = {name: values[row] for name, values in described.items()}
     rows = [(found[smiles] or {})[name] for smiles in structures]
-    return np.array(rows, np.float32) if rows else traits(["CCO"], name)[:0]
+    return np.array(rows) if rows else _kept_rows(["CCO"], name)[:0]
+
+
+def traits(structures: Sequence[str], name: str) -> Singles:
+    """Molecules × their `PEAKED` traits, "<view> place", "space", "percepts" or "known"."""
+    return _kept_rows(structures, name).astype(np.float32)
+
+
+def kept_facts(structures: Sequence[str]) -> Facts:
+    """The `general_facts` of these molecules."""
+    return Facts(*(_kept_rows(structures, name) for name in Facts._fields))
 
 
 def telling_notes(structures: Sequence[str]) -> Singles:

@@ -27,7 +27,7 @@ class Material:
     smiles : of a molecule: canonical, with whatever stereochemistry was given.
     parts : of a blend: its materials, each with its share of the mass.
     role : "odorant", "solvent", "odorless", "background" or "unknown".
-    use : in the library: "perfumery", "flavor", "both", "analyte", "background" or "solvent".
+    use : in the library: "perfumery", "flavor", "both", "withdrawn", "analyte", "background" or "solvent".
     origin : who says so: "your table", "the library", "OPSIN" or a data set; "" for a structure.
     note : what was assumed or changed on the way.
     problem, near : why it is unknown, and the known names that resemble it.

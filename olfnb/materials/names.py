@@ -114,11 +114,6 @@ class NameTable:
             return replace(molecule, note=join_notes(mended, molecule.note))
         return self._agreed(self._by_key.get(name_key(text)))
 
-    def stereoisomers(self, smiles: str) -> list[Material]:
-        """The rows that have this structure, whatever their stereochemistry."""
-        alike = map(self._material, self._by_atoms.get(atom_letters(smiles), []))
-        return [found for found in alike if found.smiles and flat(found.smiles) == flat(smiles)]
-
     def identify(self, smiles: str) -> Material | None:
         """The row with this canonical SMILES, if there is one."""
         alike = map(self._material, self._by_atoms.get(atom_letters(smiles), []))

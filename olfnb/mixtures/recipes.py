@@ -11,8 +11,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ..files.columns import role_of
 from ..files.dilutions import split_dilution
 from ..files.lines import Line, with_other_columns
+from ..files.numbers import holds_amounts
 from ..materials.lookup import look_up
 from ..materials.material import SOLVENT, Material
 from .formula import Formula, Intensities, dilution_cell
@@ -70,15 +72,14 @@ _WEIGHABLE = 1e-3  # of the whole
 
 def _diluted(row: Row, spare: float, total: float) -> Row:
     for factor in (1e6, 1e5, 1e4, 1e3, 100, 10):
-        amount, price = row.line.amount * factor, row.material.facts.get("price")
+        amount = row.line.amount * factor
         if (
             amount < 10 * _WEIGHABLE * total
             and amount - row.line.amount <= spare
             and not row.material.diluted
         ):
             line = replace(row.line, name=split_dilution(row.name)[0], dilution=row.line.dilution / factor)
-            facts = {**row.material.facts, **({"price": price / factor} if price else {})}
-            return Row(line, replace(row.material, facts=facts), None).at(amount)
+            return row._replace(line=line).at(amount)
     return row
 
 
@@ -87,13 +88,6 @@ def made_up(rows: Sequence[Row], target: Formula) -> list[Row]:
     rows = list(rows)
     if target.basis != "mass":
         return rows
-
-    def spare() -> float:
-        return target.total - math.fsum(row.line.amount for row in rows if not is_solvent(row, target))
-
-    for place, row in enumerate(rows):
-        if row.was is None and target.medium == "solvent":
-            rows[place] = _diluted(row, spare(), target.total)
     solvents = sorted(
         (place for place, row in enumerate(rows) if is_solvent(row, target)),
         key=lambda place: -rows[place].line.amount,
@@ -145,13 +139,33 @@ class Recipe(NamedTuple):
             amounts[key] = amounts.get(key := self.key(row, structures), 0) + row.line.amount
         return list(amounts) if self.basis == "list" else amounts
 
+    @property
+    def weighable(self) -> list[Row]:
+        """The rows for a sheet: a new dose that is too small for a balance is a dilution, if there is room."""
+        if self.basis != "mass":
+            return self.kept
+        rows, target = list(self.rows), self.target
+        for place, row in enumerate(rows):
+            if row in self.added and target.medium == "solvent":
+                spare = target.total - math.fsum(
+                    other.line.amount for other in rows if not is_solvent(other, target)
+                )
+                rows[place] = _diluted(row, spare, target.total)
+        return made_up(rows, target)
+
     def sheet(self) -> Any:
-        """A DataFrame to weigh from, with the user's other columns and what changed. It reads back as the formula."""
-        rows = self.rows if self.basis == "mass" else self.kept
+        """A DataFrame to weigh from, with the user's columns of text and what changed. It reads back as the formula."""
+        rows = self.weighable
         lines, materials, _ = zip(*rows, strict=True)
         changes = [row.change + (f", was {row.was:g}" if row.change and row.was else "") for row in rows]
         table = replace(self.formula, lines=lines, materials=materials).sheet().assign(Change=changes)
-        return with_other_columns(table, [line.other for line in lines])
+        remarks = [
+            heading for heading in self.target.lines[0].other
+            if role_of(heading)[0] in ("", "other", "group") and not holds_amounts([line.other.get(heading) for line in lines])
+        ]  # fmt: skip
+        return with_other_columns(
+            table, [{heading: line.other.get(heading) for heading in remarks} for line in lines]
+        )
 
     def costs(self, prices: Mapping[str, float]) -> tuple[float, float]:
         """For a kilogram of the formula, the cost of the lines that differ, before and after. Solvent is free."""

@@ -17,7 +17,7 @@ from ..chem.molecules import flat
 from ..core.errors import OlfnbError
 from ..core.text import quoted
 from ..files.dilutions import split_dilution
-from ..files.lines import Line, open_lines
+from ..files.lines import open_lines
 from ..materials.facts import fact_rows
 from ..materials.lookup import Resolver
 from ..materials.material import Material
@@ -37,7 +37,9 @@ def bundled_stock(target: Formula | None = None) -> list[Formula]:
     uses = {"perfumery", "flavor", "both"}
     if target is not None and target.medium == "water":
         uses.remove("perfumery")
-    elif target is not None and any(molecule.use == "perfumery" for molecule in target.components):
+    elif target is not None and any(
+        molecule.use in ("perfumery", "withdrawn") for molecule in target.components
+    ):
         uses.remove("flavor")
     return [
         Formula.of([(found, 1)])
@@ -46,16 +48,13 @@ def bundled_stock(target: Formula | None = None) -> list[Formula]:
     ]
 
 
-def _item(line: Line, resolver: Resolver) -> Formula:
-    return Formula((replace(line, amount=1.0),), (resolver.material(line),))
-
-
 def read_stock(stock: Any, materials: Any, strict: bool = False) -> tuple[list[Formula], list[str]]:
     """The items of a stock, and a note on its other rows."""
-    lines, resolver = list(islice(open_lines(stock), MAX_STOCK + 1)), Resolver(materials)
+    opened, resolver = open_lines(stock), Resolver(materials)
+    lines = list(islice(opened, MAX_STOCK + 1))
     if len(lines) > MAX_STOCK:
         raise OlfnbError(f"the stock has more than {MAX_STOCK:,} rows, which is the limit")
-    items = [_item(line, resolver) for line in lines]
+    items = [Formula((replace(line, amount=1.0),), (resolver.material(line),)) for line in lines]
     failed = [item for item in items if item.unknowns and item.understood < ENOUGH]
     if len(failed) == len(items):
         raise OlfnbError(
@@ -64,6 +63,7 @@ def read_stock(stock: Any, materials: Any, strict: bool = False) -> tuple[list[F
     if failed and strict:
         raise OlfnbError(f"in the stock, {failed[0].unknowns[0][0].problem}")
     notes = [f"left out of the stock, as unknown: {quoted(list(map(label_of, failed)))}"] if failed else []
+    notes += [f"in the stock, {note}" for note in opened.notes]
     return [item for item in items if not item.unknowns or item.understood >= ENOUGH], notes
 
 
@@ -80,7 +80,9 @@ def key_of(item: Formula) -> str:
 def read_excluded(exclude: Any, materials: Any) -> set[str]:
     """The keys of the materials that the user does not want."""
     resolver = Resolver(materials)
-    lines = open_lines(sorted(exclude) if isinstance(exclude, set) else () if exclude is None else exclude)
+    lines = open_lines(
+        sorted(exclude) if isinstance(exclude, set) else () if exclude is None else exclude, ()
+    )
     items = [Formula((line,), (resolver.material(line),)) for line in lines]
     for item in items:
         if item.materials[0].problem:

@@ -219,7 +219,7 @@ def _metamers_page(path: File, result: Any) -> None:
         raise OlfnbError("a page shows the candidates of one search")
     recipes = result.recipes()
     candidates = [
-        row | {"rows": recipe.rows}
+        row | {"rows": recipe.weighable}
         for row, recipe in zip(pd.DataFrame(result).to_dict("records"), recipes, strict=True)
     ]
     new = {

@@ -1758,6 +1758,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                 'olfnb/mixtures/replacing.py'),
                                           'olfnb.mixtures.replacing._scores': ( 'methods/mixtures/replacing.html#_scores',
                                                                                 'olfnb/mixtures/replacing.py'),
+                                          'olfnb.mixtures.replacing._share_of': ( 'methods/mixtures/replacing.html#_share_of',
+                                                                                  'olfnb/mixtures/replacing.py'),
                                           'olfnb.mixtures.replacing.substitute': ( 'methods/mixtures/replacing.html#substitute',
                                                                                    'olfnb/mixtures/replacing.py'),
                                           'olfnb.mixtures.replacing.take_out': ( 'methods/mixtures/replacing.html#take_out',

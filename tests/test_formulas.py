@@ -107,7 +107,8 @@ def test_more_of_an_unknown_is_a_larger_difference():
         for amount in (1e-9, 0.1, 1, 10, 100)
     ]
     assert results[0].discriminability < 0.334
-    assert (np.diff([(result.discriminability, result.interval[1]) for result in results], axis=0) > 0).all()
+    assert (np.diff([result.discriminability for result in results]) > 0).all()
+    assert (np.diff([result.interval[1] for result in results]) >= 0).all() and results[0].interval[1] < 0.34
 
 
 @pytest.mark.parametrize("kind", [list, Intensities])

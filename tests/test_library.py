@@ -30,6 +30,7 @@ def test_the_molecules_are_sound():
         "perfumery",
         "flavor",
         "both",
+        "withdrawn",
         "analyte",
         "background",
         "solvent",

@@ -17,9 +17,11 @@ from olfnb.api.resolve import resolve
 from olfnb.core.errors import OlfnbError
 from olfnb.core.store import load_scores
 from olfnb.materials.names import bundled_molecules
-from olfnb.mixtures.metric import TASKS, bundled_metric
-from olfnb.mixtures.pairs import as_pairs, structure
-from olfnb.mixtures.search import Objective, enumerate_all, local_search
+from olfnb.mixtures.channels import contrast_names
+from olfnb.mixtures.metric import TASKS
+from olfnb.mixtures.pairs import as_pairs
+from olfnb.mixtures.search import Choice, try_all, walk
+from olfnb.mixtures.variations import Variations, items_of
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 NAMES = [
@@ -72,9 +74,9 @@ def test_a_prediction_does_not_depend_on_its_batch_or_form(model, panel):
         assert np.allclose(model.predict(form), together[:90], atol=1e-6)
 
 
-def test_tasks_share_one_distance(model, panel):
-    order = np.argsort(model.distance(panel[0]))
+def test_each_task_rises_with_its_distance(model, panel):
     for task in TASKS:
+        order = np.argsort(model.distance(panel[0], task))
         assert (np.diff(model.predict(panel[0], task)[order]) >= 0).all()
 
 
@@ -94,7 +96,10 @@ def test_the_fit_learns_which_channel_matters(panel):
     for channel in ("identity", "ratings"):
         truth = MixtureModel([channel], memory=False).fit(pairs, np.tile(panel[1], 10)).predict(pairs)
         weights = MixtureModel(["identity", "ratings"], memory=False).fit(pairs, truth).metric_.weights
-        shares[channel] = weights[0] / weights.sum()
+        shares[channel] = (
+            weights[0, contrast_names(["identity", "ratings"]).index(("match", "identity"))]
+            / weights[0].sum()
+        )
     assert shares["identity"] > 1.3 * shares["ratings"]
 
 
@@ -161,11 +166,14 @@ def test_every_function_asks_the_model_that_it_is_given(panel):
     assert result.discriminability == pytest.approx(blind.predict([(SMILES[:6], SMILES[4:])])[0])
     assert abs(result.discriminability - score(NAMES[:6], NAMES[4:])) > 0.01
     assert result.interval[0] < result.discriminability < result.interval[1] and "margin" in result.notes[0]
-    assert np.ptp(find_metamers(NAMES[:2], NAMES[2:], model=blind)["discriminability"]) == 0
+    found = find_metamers(NAMES[:2], NAMES[2:], model=blind)
+    assert found["discriminability"].to_numpy() == pytest.approx(
+        blind.predict([(NAMES[:2], mixture) for mixture in found["mixture"]])
+    )
 
     class EqualCurves(MixtureModel):
-        def curves(self, smiles):
-            return super().curves("CCCCCC=O" for _ in smiles)
+        def curves(self, molecules, medium="solvent"):
+            return super().curves([resolve("hexanal")] * len(molecules), medium)
 
     even = EqualCurves().fit(*panel)
     assert np.allclose(predict({"Hedione": 1, "skatole": 1}, model=even).components["weight"], 0.5)
@@ -174,7 +182,8 @@ def test_every_function_asks_the_model_that_it_is_given(panel):
 
 
 def test_an_amount_counts_smoothly_and_a_trace_is_absence():
-    scores = [score(BASE, BASE | {"skatole": amount}) for amount in np.logspace(-8, 1, 37)]
+    pairs = [(BASE, BASE | {"skatole": amount}) for amount in np.logspace(-10, 1, 221)]
+    scores = MixtureModel.bundled().predict(pairs)
     assert scores[0] - 1 / 3 < 1e-5
     assert np.diff(scores).min() >= -1e-6 and np.diff(scores).max() < 0.06
     assert score(BASE | {"skatole": 0.01}, BASE | {"skatole": 10}) > 0.45
@@ -189,15 +198,39 @@ def test_dilution_counts_even_for_one_material():
 
 @pytest.mark.parametrize("added", ["skatole", "eugenol", "vanillin", "Hedione"])
 def test_less_of_a_material_never_reads_as_more(added):
-    differences = compare({"linalool": 90, added: 10}, {"linalool": 99.99, added: 0.01}).differences
+    differences = compare({"linalool": 90, added: 10}, {"linalool": 99.99, added: 0.01}, after=0).differences
     assert set(differences.query("materials == 'linalool'")["stronger_in"]) <= {"b"}
     assert differences.loc["lavender", "difference"] > 0
 
 
-def test_the_interval_allows_for_stereoisomers():
-    alone, among = compare(["geraniol"], ["nerol"]), compare(["geraniol", *NAMES], ["nerol", *NAMES])
-    assert alone.discriminability == among.discriminability == 1 / 3
-    assert alone.interval[1] > among.interval[1] > 0.5
+def test_unlike_molecules_that_smell_alike_come_close():
+    ours, alike = (
+        ["vanillin", "octanal", "Galaxolide", "eugenol"],
+        ["ethyl vanillin", "nonanal", "Tonalid", "dihydroeugenol"],
+    )
+    assert score(ours, alike) < 0.5 < 0.62 < score(ours, ["hexanal", "camphor", "indole", "ethyl butyrate"])
+
+
+def test_large_disjoint_mixtures_stay_distinct_in_a_triangle_test():
+    odorants = np.random.default_rng(0).permutation(
+        [entry.smiles for entry in bundled_molecules().materials("both")[:240]]
+    )
+    ten, thirty = ([(list(a), list(b)) for a, b in odorants.reshape(-1, 2, size)] for size in (10, 30))
+    model = MixtureModel.bundled()
+    assert model.predict(thirty).mean() > 0.63
+    assert model.predict(thirty, "rating").mean() < model.predict(ten, "rating").mean() - 0.02
+
+
+def test_a_model_fitted_on_formulas_learns_how_keen_the_panel_is():
+    pairs = [
+        (BASE, BASE | {name: amount})
+        for name in ("skatole", "Calone", "vanillin")
+        for amount in np.geomspace(0.01, 3, 8)
+    ]
+    dull = 1 / 3 + (MixtureModel.bundled().predict(pairs, after=0) - 1 / 3) / 3
+    fitted = MixtureModel(memory=False).fit(pairs, dull)
+    assert fitted.metric_.keenness < 0.7 and np.abs(fitted.predict(pairs) - dull).mean() < 0.04
+    assert compare(*pairs[-1], model=fitted).after == 0
 
 
 def test_differences_name_the_material_inside_an_accord():
@@ -212,12 +245,12 @@ def test_differences_name_the_material_inside_an_accord():
 @pytest.mark.parametrize(
     ("a", "b", "note"),
     [
-        (["geraniol", *NAMES], ["nerol", *NAMES], "cannot tell geraniol from nerol"),
+        (["geraniol", *NAMES], ["nerol", *NAMES], "'geraniol', 'nerol' differ in stereochemistry"),
         (["l-carvone"], ["d-carvone"], "stereochemistry"),
         (NAMES[:2], NAMES[2:4], "saw few such mixtures"),
-        (NAMES[:5], ["S", *NAMES[:5]], "outside the models' domain"),
+        (NAMES[:5], ["C[Se][Se]CC[Si](C)(C)C", *NAMES[:5]], "outside the models' domain"),
         (NAMES[:5], BASE, "b: amounts were turned"),
-        (BASE, BASE | {"skatole": 10}, "absent from the other"),
+        (BASE, BASE | {"skatole": 10}, "one note against its masked threshold"),
     ],
 )
 def test_notes_say_what_the_model_cannot_know(a, b, note):
@@ -250,30 +283,31 @@ def test_on_a_small_stock_the_result_is_that_of_exhaustive_search(max_overlap):
     assert found["shared"].max() <= 3 * max_overlap
 
 
-def test_local_search_matches_enumeration_and_keeps_to_the_overlap():
-    odorants = sorted({structure(entry.smiles) for entry in bundled_molecules().materials("both")})
-    stock = np.random.default_rng(0).permutation(odorants)[:24].tolist()
-    objective = Objective(stock[:5], stock, bundled_metric())
-    exact, found = enumerate_all(objective, 5, 2, 1)[0], local_search(objective, 5, 2, 10)
-    assert set(found[0].molecules) == set(exact.molecules)
-    assert len({frozenset(candidate.molecules) for candidate in found}) == 10
-    assert all(len({*c.molecules}) == 5 and sum(k < 5 for k in c.molecules) <= 2 for c in found)
+def test_the_walk_matches_enumeration_and_keeps_to_the_overlap():
+    stock = (
+        np.random.default_rng(0)
+        .permutation([entry.smiles for entry in bundled_molecules().materials("both")])[:24]
+        .tolist()
+    )
+    model = MixtureModel.bundled()
+    variations = Variations(model, model.smell(read_formula(stock[:5])), items_of(read_formula(stock)))
+    exact, walked = (
+        Choice(variations, np.ones((24, 1)), shared=np.arange(24) < 5, max_shared=2) for _ in range(2)
+    )
+    try_all(exact, 5)
+    walk(walked, np.arange(19, 24), np.zeros(5, int))
+    found = walked.best(10)
+    assert set(found[0].chosen) == set(exact.best(1)[0].chosen) and len(walked.tried) < len(exact.tried) / 3
+    assert len({frozenset(candidate.chosen) for candidate in found}) == 10
+    assert all(len({*c.chosen}) == 5 and sum(k < 5 for k in c.chosen) <= 2 for c in found)
 
 
-def test_confirmed_follows_the_second_model_and_not_the_first():
-    stock = [name for name in NAMES if name != "octanal"] + [
-        "nonanal",
-        "decanal",
-        "1-octanol",
-        "thymol",
-        "anisole",
-    ]
-    found = find_metamers(["octanal"], stock, n_candidates=len(stock))
+def test_the_check_is_the_second_model():
+    found = find_metamers(["octanal"], [name for name in NAMES if name != "octanal"])
     check = MixtureModel.bundled().check.predict([(["octanal"], mixture) for mixture in found["mixture"]])
-    assert found["check"].to_numpy() == pytest.approx(check) and len(found) == len(stock)
-    confirmed, rank = found["confirmed"].to_numpy(), found["check"].rank().to_numpy()
-    assert confirmed[rank == 1].all() and not confirmed[rank > 4].any()
-    assert not find_metamers(["octanal"], ["nonanal"])["confirmed"].any()  # winning alone confirms nothing
+    assert found["check"].to_numpy() == pytest.approx(check) and not np.allclose(
+        check, found["discriminability"]
+    )
 
 
 def test_the_bundled_stock_holds_only_materials_that_are_used():
@@ -287,12 +321,12 @@ def test_a_replacement_keeps_oils_and_unknown_bases_by_name():
     assert best["added"] == ["ethyl linalool"] and sum(best["mixture"].values()) == pytest.approx(
         100, abs=0.01
     )
-    assert best["mixture"].items() >= {"bergamot oil": 20, "indole": 0.5, "House base 7": 5}.items()
+    assert best["mixture"].items() >= {"Bergamot oil": 20, "Indole 10%": 5, "House base 7": 5}.items()
     assert score(target, best["mixture"]) == pytest.approx(best["discriminability"])
     oil = find_metamers(
         target, ["limonene", "linalyl acetate", "guaiacol"], replace="Bergamot EO", size=2
     ).iloc[0]
-    assert "limonene" in oil["added"] and "bergamot oil" not in oil["mixture"]
+    assert "limonene" in oil["added"] and "Bergamot oil" not in oil["mixture"]
     with pytest.raises(OlfnbError, match="smell is unknown"):
         find_metamers(target, NAMES, replace="House base 7")
 
@@ -308,12 +342,19 @@ def test_candidates_keep_their_methods_when_filtered(tmp_path):
 
 
 def test_the_stock_is_screened_and_each_omission_is_told():
-    stock = ["nerol", "citronellol", "DPG", "S", "no such thing", "linalool", "hexanal", "l-carvone"]
+    stock = [
+        "nerol",
+        "citronellol",
+        "DPG",
+        "C[Se][Se]CC[Si](C)(C)C",
+        "no such thing",
+        "linalool",
+        "hexanal",
+        "l-carvone",
+    ]
     found = find_metamers(["geraniol"], stock, exclude=["linalool", "d-carvone"], max_overlap=1)
     assert found["mixture"].tolist() == [["citronellol"], ["hexanal"]]
-    assert all(
-        name in " ".join(found.notes) for name in ("nerol", "dipropylene glycol", "domain", "no such thing")
-    )
+    assert all(name in " ".join(found.notes) for name in ("nerol", "DPG", "domain", "no such thing"))
 
 
 def test_amounts_come_back_in_the_targets_unit_and_reproduce_the_score():
@@ -331,22 +372,31 @@ def test_amounts_come_back_in_the_targets_unit_and_reproduce_the_score():
 def test_replacing_a_material_leaves_the_rest_alone():
     original = read_formula(EXAMPLES / "muguet.csv")
     best = find_metamers(EXAMPLES / "muguet.csv", EXAMPLES / "stock.csv", replace="80-54-6").iloc[0]
-    rest = dict(zip(original.labels, original.fractions * original.total, strict=True))
+    again = read_formula(best["mixture"])
+    rest, now = (
+        dict(zip(side.labels, side.fractions * side.total, strict=True)) for side in (original, again)
+    )
     del rest["Lilial"]
-    assert {name: best["mixture"][name] for name in rest} == pytest.approx(rest)
+    assert {name: now[name] for name in rest} == pytest.approx(rest)
     assert "Lilial" not in best["mixture"]
     assert "muguet" in predict(read_formula(best["added"])).profile.index[:8]
 
 
 def test_an_accord_can_be_replaced_as_a_whole():
     materials = {"spice": {"eugenol": 1, "cinnamaldehyde": 1}}
-    found = find_metamers({"spice": 4, "linalool": 96}, NAMES, replace="Spice", size=2, materials=materials)
-    assert all(len(row.added) == 2 and row.shared == 1 for row in found.itertuples())
+    found = find_metamers(
+        {"spice": 4, "linalool": 96},
+        [*NAMES, "isoeugenol", "cinnamyl alcohol", "cinnamyl nitrile"],
+        replace="Spice",
+        size=2,
+        materials=materials,
+    )
+    assert len(found) and all(len(row.added) == 2 and row.shared == 1 for row in found.itertuples())
 
 
 def test_shortening_drops_what_is_not_smelled():
     best = find_metamers(BASE | {"vanillin": 1e-6, "citral": 1e-6}, shorten=4).iloc[0]
-    assert set(best["mixture"]) - {"solvent"} == set(BASE) - {"DPG"}
+    assert set(best["mixture"]) == set(BASE)
     assert best["discriminability"] < 0.35
 
 
@@ -356,9 +406,9 @@ def test_shortening_drops_what_is_not_smelled():
         ({"max_overlap": 30}, "from 0 to 1"),
         ({"size": 0}, "whole number"),
         ({"size": 2.5}, "whole number"),
-        ({"size": 20, "stock": NAMES}, "too few molecules"),
-        ({"stock": NAMES[:3]}, "too few molecules"),
-        ({"stock": ["no such thing"]}, "no usable molecule"),
+        ({"size": 20, "stock": NAMES}, "too few materials"),
+        ({"stock": NAMES[:3]}, "too few materials"),
+        ({"stock": ["no such thing"]}, "no usable material"),
         ({"stock": NAMES, "exclude": ["linalol oxyde x"]}, "cannot exclude"),
         ({"stock": NAMES, "replace": "citral"}, "not among"),
         ({"shorten": 3}, "only 3"),

@@ -57,7 +57,7 @@ class Cues(NamedTuple):
         if pairs.dosed.any():
             dosed = pairs if pairs.dosed.all() else pairs[pairs.dosed]
             clarity[pairs.dosed] = -np.expm1(-np.minimum(strengths(dosed.first), strengths(dosed.second)))
-            rise[pairs.dosed] = rises(dosed.first, dosed.second, tables).max(axis=1)
+            rise[pairs.dosed] = rises(dosed.first, dosed.second, tables).max(axis=1, initial=0)
         return cls(found.values, found.size, clarity, rise)
 
     @classmethod
@@ -133,13 +133,12 @@ def covered(predicted: Floats, observed: Floats, panel: ArrayLike, margin: float
     return np.asarray((low <= observed.clip(CHANCE)) & (observed <= high))
 
 # %% ../../nbs/methods/mixtures/metric.ipynb #b74e7bf8
-_ARRAYS, _NUMBERS = ("weights", "links"), ("keenness", "margin")
-
-
 def save_metrics(path: Path, metrics: Mapping[str, Metric]) -> None:
     """Write named metrics to one file."""
     arrays = {
-        f"{name}.{part}": getattr(m, part) for name, m in metrics.items() for part in _ARRAYS + _NUMBERS
+        f"{name}.{part}": getattr(m, part)
+        for name, m in metrics.items()
+        for part in ("weights", "links", "keenness", "margin")
     }
     save_arrays(path, arrays, {name: m.channels for name, m in metrics.items()}, kind="mixture metrics")
 
@@ -148,7 +147,13 @@ def load_metrics(path: Path) -> dict[str, Metric]:
     """The metrics that `save_metrics` wrote."""
     arrays, channels = load_arrays(path, kind="mixture metrics")
     return {
-        name: Metric(tuple(used), **{part: arrays[f"{name}.{part}"][()] for part in _ARRAYS + _NUMBERS})
+        name: Metric(
+            tuple(used),
+            arrays[f"{name}.weights"],
+            arrays[f"{name}.links"],
+            float(arrays[f"{name}.keenness"]),
+            float(arrays[f"{name}.margin"]),
+        )
         for name, used in channels.items()
     }
 

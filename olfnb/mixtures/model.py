@@ -125,5 +125,5 @@ class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
     def bundled(cls) -> Self:
         """The fitted model behind `compare`. It has no memory, which would hold the studies' own mixtures."""
         model = cls(bundled_model().metric_.channels, memory=False)
-        vars(model).update(vars(bundled_model()))
+        model.__dict__.update(vars(bundled_model()))
         return model

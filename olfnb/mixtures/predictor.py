@@ -113,7 +113,8 @@ def _redrawn_rises(a: Smell, b: Smell, hours: tuple[float, ...]) -> Floats:
 def _at_hours(sides: Sequence[Any], after: float | None) -> tuple[Pairs, NDArray[np.int64]]:
     """Pairs of smells or plain mixtures, each at all its hours; and where each pair starts."""
     rows: list[Any] = []
-    dosed, starts = [], []
+    dosed: list[bool] = []
+    starts = []
     for a, b in zip(sides[::2], sides[1::2], strict=True):
         starts.append(len(dosed))
         if isinstance(a, Smell):

@@ -36,7 +36,7 @@ def share_right(d_prime: ArrayLike, protocol: str = "triangle") -> Floats:
         "3-AFC": lambda: _expected(lambda z: ndtr(z + d) ** 2),
         "duo-trio": lambda: 1 - p - q + 2 * p * q,
         "triangle": lambda: _expected(
-            lambda z: sum(ndtr(side * d * (2 / 3) ** 0.5 - np.abs(z) * 3**0.5) for side in (1, -1))
+            lambda z: np.add(*(ndtr(side * d * (2 / 3) ** 0.5 - np.abs(z) * 3**0.5) for side in (1, -1)))
         ),
         "tetrad": lambda: 1 - 2 * _expected(lambda z: 2 * ndtr(z) * ndtr(z - d) - ndtr(z - d) ** 2),
     }
@@ -80,7 +80,9 @@ def smallest_panel(
     rough = (
         spreads @ ndtri([1 - alpha, power]) / max(share - guessing, 1e-9)
     ) ** 2  # by the normal approximation
-    for start in range(max(1, int(min(rough, 2 * MOST_ASSESSORS) * 0.97) - 100), MOST_ASSESSORS + 1, 200):
+    for start in range(
+        max(1, int(min(float(rough), 2 * MOST_ASSESSORS) * 0.97) - 100), MOST_ASSESSORS + 1, 200
+    ):
         sizes = np.arange(start, start + 200)
         counts = count_needed(sizes, guessing, alpha)
         powers = bdtrc(counts - 1, sizes, share)

@@ -136,7 +136,8 @@ class Recipe(NamedTuple):
         """A list, `Intensities` or a dict of masses, by name or with SMILES for the neat molecules."""
         amounts: dict[str, float] = Intensities() if self.basis == "intensity" else {}
         for row in self.kept:
-            amounts[key] = amounts.get(key := self.key(row, structures), 0) + row.line.amount
+            key = self.key(row, structures)
+            amounts[key] = amounts.get(key, 0) + row.line.amount
         return list(amounts) if self.basis == "list" else amounts
 
     @property

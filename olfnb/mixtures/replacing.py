@@ -24,7 +24,7 @@ from .formula import Formula
 from .metamers import Job, dose_ladder, likeness, most_alike
 from .recipes import Recipe, Row, is_solvent, made_up, new_row, rows_of
 from .search import Choice, first_guess, search
-from .stock import distinct, key_of
+from .stock import key_of
 from .variations import items_of
 
 # %% ../../nbs/methods/mixtures/replacing.ipynb #b6df29c0
@@ -85,7 +85,7 @@ def take_out(formula: Formula, names: Sequence[Any], materials: Any) -> tuple[Fo
     return formula, [list(places) for places in dict.fromkeys(map(tuple, groups))]
 
 # %% ../../nbs/methods/mixtures/replacing.ipynb #dd5ea5ff
-LEAST_LIKENESS, _NEAR_BEST, _POOL = 0.35, 0.2, 40
+LEAST_LIKENESS, _NEAR_BEST, _POOL = 0.55, 0.25, 40
 _BETTER = 0.95  # of the squared distance that deleting leaves
 _COMBINED = 100
 
@@ -178,17 +178,24 @@ class Replacements(NamedTuple):
     unmatched: list[str]  # those for which nothing passes the tests
 
 
+def _share_of(keys: set[str], item: Formula) -> float:
+    held = [
+        share
+        for smiles, share in zip(item.smiles, np.asarray(item.fractions), strict=True)
+        if flat(smiles) in keys
+    ]
+    return float(sum(held) / (1 - item.solvent))
+
+
 def substitute(
     job: Job, formula: Formula, groups: Sequence[list[int]], stock: Sequence[Formula], size: int
 ) -> Replacements:
     """The formula with `size` new items in place of each group of lines."""
-    present = set(map(key_of, items_of(formula)))  # what the formula has a line for is not offered
-    unwanted = {
-        key
-        for places in groups
-        for key in map(key_of, items_of(_formula([rows_of(formula)[k] for k in places], formula)))
-    }
-    stock = [item for item in distinct(stock, unwanted) if key_of(item) not in present]
+    gone = [items_of(formula)[place] for places in groups for place in places]
+    own = [item for item in gone if item.materials[0].origin == OWN or len(item) == 1]
+    unwanted = {flat(smiles) for item in own for smiles in item.smiles}
+    present = set(map(key_of, items_of(job.target.formula)))
+    stock = [item for item in stock if key_of(item) not in present and _share_of(unwanted, item) < 0.25]
     spare = sum(row.line.amount for row in rows_of(formula) if is_solvent(row, formula)) / len(groups)
     each = [_options(job, formula, places, stock, size, spare) for places in groups]
     joined: list[list[_Option]] = [[]]

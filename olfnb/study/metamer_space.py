@@ -15,9 +15,12 @@ from scipy.optimize import least_squares
 from scipy.special import expit
 
 from ..core.cache import cached
-from ..mixtures.metric import CHANCE, bundled_metric
+from ..mixtures.metamers import Job, imitate
 from ..mixtures.pairs import Floats, as_pairs
-from ..mixtures.search import Objective, search
+from ..mixtures.predictor import bundled_model
+from ..mixtures.protocols import CHANCE
+from ..mixtures.variations import items_of
+from ..mixtures.weighing import read_formula
 
 # %% ../../nbs/paper/07_metamers.ipynb #1573088b
 def random_pairs(
@@ -61,18 +64,19 @@ def fit_curve(distance: Floats, y: Floats, free_floor: bool, resamples: int, see
 # %% ../../nbs/paper/07_metamers.ipynb #79fec8e9
 @cached
 def search_trial(odorants: list[str], seed: int, randoms: int = 100_000) -> pd.DataFrame:
-    """Triangle scores by both metrics of the search's winner, the best of `randoms`, and 1,000 random mixtures."""
-    rng = np.random.default_rng(seed)
+    """Triangle scores by both models of the search's winner, the best of `randoms`, and 1,000 random mixtures."""
+    rng, model = np.random.default_rng(seed), bundled_model()
     drawn = rng.permutation(odorants).tolist()
     target, stock = drawn[:10], drawn[10:410]
-    objective = Objective(target, stock, bundled_metric())
+    job, items = Job(model, model.smell(read_formula(target)), None, 1, seed), items_of(read_formula(stock))
     sets = np.vstack(
         [rng.random((1000, len(stock)), np.float32).argpartition(10)[:, :10] for _ in range(randoms // 1000)]
     )
-    scores = [
-        objective.score(*objective.sums(block, 0 * block)) for block in np.split(sets, len(sets) // 250)
+    best = sets[job.variations(items).scores(sets, np.ones(sets.shape)).argmin()]
+    chosen = [
+        imitate(job, items, 10, 0)[0].formula.smiles,
+        *([stock[k] for k in row] for row in [best, *sets[:1000]]),
     ]
-    chosen = [search(objective, 10, 0, 1, seed)[0].molecules, sets[np.argmin(scores)], *sets[:1000]]
-    pairs = as_pairs([(target, [stock[k] for k in row]) for row in chosen])
-    found = {name: bundled_metric(name).predict(pairs) for name in ("main", "check")}
+    pairs = as_pairs([(target, mixture) for mixture in chosen])
+    found = {"main": model.predict(pairs), "check": model.check.predict(pairs)}
     return pd.DataFrame(found, ["search", "best random", *["random"] * 1000])

@@ -42,7 +42,8 @@ def _to_panel() -> NDArray[Any]:
 def refit_axes() -> None:
     """Write the centers and axes of all views."""
     used = bundled_molecules().materials("perfumery", "flavor", "both")
-    found, arrays = traits.describe(sorted({material.smiles for material in used})), {}
+    found = traits.describe(sorted({material.smiles for material in used}))
+    arrays: dict[str, Any] = {}
     for view in traits.VIEWS:
         center = found[view].mean(axis=0, dtype=float)
         if view == "panel":

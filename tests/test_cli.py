@@ -116,7 +116,7 @@ def test_compare_writes_what_python_gives(run):
         (["predict", "rose_a.csv", "--amount", "Grams"], "--amount has no effect"),
         (["predict", "vanillin", "--sheet", "May"], "--sheet has no effect"),
         (["predict", "rose_a.csv", "--formula", "--amount", "3", "--amount", "4"], "more often than"),
-        (["metamers", "muguet.csv", "--replace", "Lilial", "--replace", "Hedione"], "one material"),
+        (["metamers", "muguet.csv", "--replace", "Lilial", "--replace", "Calone"], "not among"),
         (["align", "vanillin", "eugenol", "--top", "2"], "--top"),
         (["align", "vanillin", "eugenol", "--score", "shape", "--charges", "xtb"], "--charges has no effect"),
         (["metamers", "rose_a.csv", "--stock", "stock.csv", "-o", "stock.csv"], "is an input"),

@@ -76,8 +76,8 @@ def test_nothing_is_offered_that_is_no_better_than_deleting(tmp_path):
     )
     for ending in ("html", "csv"):
         found.write(tmp_path / f"none.{ending}")
-    half = find_metamers(SHEET, ["Florol", "yara yara"], replace=["Lyral", "Musk ambrette"])
-    assert half["added"].tolist() == [["Florol"]] and "no replacement" in " ".join(half.notes)
+    half = find_metamers(SHEET, ["Bourgeonal", "yara yara"], replace=["Lilial", "Musk ambrette"])
+    assert half["added"].tolist() == [["Bourgeonal"]] and "no replacement" in " ".join(half.notes)
 
 
 def test_a_stock_may_hold_naturals_dilutions_and_prices():
@@ -150,3 +150,12 @@ def test_the_command_replaces_several(tmp_path, capsys):
             ]
         )
     assert capsys.readouterr().out.count("removed, was") == 2
+
+
+def test_an_imitated_drink_keeps_its_alcohol_and_gets_flavor_materials():
+    best = find_metamers(EXAMPLES / "wine.csv", size=4, n_candidates=1).iloc[0]
+    assert best["mixture"]["Ethanol"] == 95_000_000 and best["shared"] == 0
+    assert {resolve(name).use for name in best["added"]} <= {"flavor", "both"}
+    assert compare(EXAMPLES / "wine.csv", best["mixture"]).discriminability == pytest.approx(
+        best["discriminability"]
+    )

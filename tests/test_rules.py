@@ -1,6 +1,5 @@
 """Single rules of the mixture model and the search, each of which a wrong line could break unnoticed."""
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -10,7 +9,7 @@ from olfnb.mixtures.stock import objections
 MODEL = MixtureModel.bundled()
 
 
-def test_a_candidate_that_only_the_first_model_likes_is_not_confirmed():
+def test_the_check_sees_structure_where_the_model_sees_smell():
     # The other musks smell like muscone, but its fragments are those of the open-chain ketones.
     ketones = [f"CC(=O){'C' * size}" for size in range(5, 11)] + [
         "cyclohexanone",
@@ -19,7 +18,9 @@ def test_a_candidate_that_only_the_first_model_likes_is_not_confirmed():
     ]
     found = find_metamers(["muscone"], ["Galaxolide", *ketones], n_candidates=10)
     musk = found[found["added"].str[0] == "Galaxolide"].iloc[0]
-    assert musk["discriminability"] == found["discriminability"].min() and not musk["confirmed"]
+    assert (
+        musk["discriminability"] == found["discriminability"].min() and musk["check"] > found["check"].min()
+    )
 
 
 def test_an_unknown_that_differs_may_also_have_no_smell():
@@ -29,10 +30,11 @@ def test_an_unknown_that_differs_may_also_have_no_smell():
 
 
 def test_a_candidate_that_cannot_be_strong_enough_scores_as_fainter():
-    target = MODEL.smell(read_formula({"hexanal": 1}))
-    objective = MODEL.objective(target, ["CCCCCC=O"] * 3, costs=np.array([[0.5], [1], [30]]))
-    cheap, just, costly = objective.score(*objective.sums(np.arange(3)[:, None], np.zeros((3, 1), int)))
-    assert cheap == just == pytest.approx(0, abs=1e-6) and costly > 0.1
+    dilute, neat = (find_metamers({"hexanal": 1}, [name]).iloc[0] for name in ("heptanal 0.001%", "heptanal"))
+    assert (
+        sum(dilute["mixture"].values()) == pytest.approx(1)
+        and dilute["discriminability"] > neat["discriminability"] + 0.1
+    )
 
 
 def test_two_strengths_that_no_one_smells_are_alike():
@@ -47,12 +49,14 @@ def test_a_replacement_must_reach_the_strength_of_what_it_replaces():
 def test_what_is_too_faint_even_when_neat_is_not_offered():
     molecules = [resolve("WS-5"), resolve("hexanal")]
     assert (predict(molecules)["p_odorless"] < 0.5).all()
-    assert objections(molecules, MODEL) == ["predicted to have little or no smell", ""]
+    assert objections(molecules, MODEL) == ["having little or no smell", ""]
 
 
-def test_stereoisomers_in_a_list_share_one_place():
-    weights = predict(read_formula(["geraniol", "nerol", "indole"])).components.set_index("name")["weight"]
-    assert weights.to_dict() == {"geraniol": 0.25, "nerol": 0.25, "indole": 0.5}
+def test_a_list_has_one_place_for_each_molecule_however_often_it_is_named():
+    weights = predict(read_formula(["geraniol", "nerol", "indole", "106-24-1"])).components.set_index("name")[
+        "weight"
+    ]
+    assert weights.to_dict() == pytest.approx(dict.fromkeys(["geraniol", "nerol", "indole"], 1 / 3))
 
 
 def test_a_blend_that_is_mostly_unknown_gets_no_row():

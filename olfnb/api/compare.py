@@ -201,7 +201,7 @@ class Comparison(Result):
         )
         verdict = (
             f"Discriminability of {self.names[0]} and {self.names[1]}: {self.discriminability:.2f}, the share of right "
-            f"answers in a triangle test (chance is 0.33; {COVERAGE:.0%} interval for a panel of {self.panel}: {low:.2f} to {high:.2f}; d′ = {self.d_prime:.1f})."
+            f"answers in a triangle test (chance is 0.33; {COVERAGE:.0%} interval for a panel of {self.panel}: {low:.2f} to {high:.2f}; d' = {self.d_prime:.1f})."
         )
         understood = f"Of what is not solvent, {percent(a.understood)} is understood in a and {percent(b.understood)} in b{missing}."
         return " ".join(filter(None, [verdict, self.meaning, understood]))

@@ -160,7 +160,10 @@ def _row(job: Job, recipe: Recipe, prices: dict[str, float], without: float | No
         "smiles": recipe.mixture(structures=True),
         "discriminability": result.discriminability,
         **dict(zip(("low", "high"), result.interval, strict=True)),
-        "shared": len(set(map(flat, target.structures)) & set(map(flat, smell.structures))),
+        "shared": len(
+            {flat(found.smiles) for found in target.formula.components if found.role == "odorant"}
+            & set(map(flat, smell.structures))
+        ),
         "added": [recipe.key(row) for row in recipe.added],
         "check": float(model.check.predict([(target, smell)], after=job.after)[0]),
         "differs": ", ".join(
@@ -298,7 +301,7 @@ def find_metamers(
     names = sorted(replace) if isinstance(replace, set) else list(replace) if is_list(replace) else [replace]
     if not names:
         raise OlfnbError("`replace=` names no material")
-    found = substitute(job, *take_out(formula, names, materials), offered, size or 1)
+    found = substitute(job, *take_out(job.target.formula, names, materials), offered, size or 1)
     if found.unmatched and found.recipes:
         notes.insert(
             0,

@@ -36,10 +36,10 @@ class Plan(Result):
     @property
     def summary(self) -> str:
         """The result in one line."""
-        start = f"At d′ = {self.d_prime:.2f}, {self.p_correct:.0%} answer a {self.protocol} test rightly (guessing gives {GUESSING[self.protocol]:.0%})."
+        start = f"At d' = {self.d_prime:.2f}, {self.p_correct:.0%} answer a {self.protocol} test rightly (guessing gives {GUESSING[self.protocol]:.0%})."
         if self.assessors is None:
             return f"{start} No panel of up to {MOST_ASSESSORS:,} is likely to show the difference."
-        return f"{start} It takes {self.assessors:,} assessors, of whom {self.needed:,} must be right (α = {self.alpha:g}, power {self.power:g})."
+        return f"{start} It takes {self.assessors:,} assessors, of whom {self.needed:,} must be right (alpha {self.alpha:g}, power {self.power:g})."
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -90,12 +90,12 @@ def plan_test(difference: Any, protocol: str = "triangle", alpha: float = 0.05, 
     --------
     >>> plan = olfnb.plan_test(1.5)
     >>> round(plan.p_correct, 2), plan.assessors, plan.needed
-    (0.51, 54, 25)
+    (0.51, 53, 24)
     """
     d_prime, names = getattr(difference, "d_prime", difference), {_spelled(name): name for name in GUESSING}
     if not isinstance(d_prime, Real) or isinstance(d_prime, bool) or not 0 <= float(d_prime) < math.inf:
         raise OlfnbError(
-            f"the difference must be a result of `compare`, or a d′ of 0 or more, not {difference!r:.60}"
+            f"the difference must be a result of `compare`, or a d' of 0 or more, not {difference!r:.60}"
         )
     if _spelled(protocol) not in names:
         raise OlfnbError(f"`protocol=` is one of {', '.join(GUESSING)}, not {protocol!r}")

@@ -33,7 +33,7 @@ _ESSENTIAL = {
 
 
 SHOWN_FACTS = {
-    "threshold_water": "in water, µg/L",
+    "threshold_water": "in water, ug/L",
     "threshold_air": "in air, ng/L",
     "vapor_pressure": "vapor, mmHg",
     "lasts_hours": "lasts, h",

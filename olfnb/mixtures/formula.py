@@ -80,6 +80,7 @@ class Formula:
     medium : "water" if the unit is a trace concentration (ppm and below, or per liter) or water is the main
         diluent; else "solvent".
     reading : which columns were used, and as what.
+    solvents_smell : whether a solvent with a known threshold in water is a component. The model sets it for water.
 
     Attributes
     ----------
@@ -106,6 +107,7 @@ class Formula:
     remarks: tuple[str, ...] = ()
     medium: Literal["water", "solvent"] = "solvent"
     reading: str = ""
+    solvents_smell: bool = False
 
     @classmethod
     def of(cls, amounts: Iterable[tuple[Material, float]], basis: Any = "mass") -> "Formula":
@@ -162,7 +164,7 @@ class Formula:
 
     def _smells_in_water(self, content: Material) -> bool:
         """The alcohol of a drink is part of its smell; that of a perfume is gone before the first sniff."""
-        if self.medium != "water" or content.role != "solvent" or not content.smiles:
+        if not self.solvents_smell or content.role != "solvent" or not content.smiles:
             return False
         return "threshold_water" in {*content.facts, *library_facts(content.smiles)}
 

@@ -59,7 +59,11 @@ def most_alike(stock: Sequence[Formula], goal: Smell, count: int, model: Mixture
     if len(stock) <= count:
         return list(stock)
     share = shares(goal.drives_at(model.hours(goal, goal)) ** 2).max(axis=0)
-    alike = likeness(stock, [Formula.of([(molecule, 1)]) for molecule in goal.formula.components], model)
+    alike = likeness(
+        stock,
+        [Formula.of([(replace(molecule, role="odorant"), 1)]) for molecule in goal.formula.components],
+        model,
+    )
     places = 1 + np.argsort(np.argsort(-alike, axis=0, kind="stable"), axis=0)
     return [
         stock[k]
@@ -99,15 +103,24 @@ def imitate(job: Job, stock: Sequence[Formula], size: int | None, max_overlap: f
     )
     size, max_shared = _plan(len(target.structures), len(ours), len(others), size, max_overlap)
     ours = most_alike(ours, target, _SHORTLIST // 2, job.model) if max_shared else []
-    variations = job.variations(ours + most_alike(others, target, _SHORTLIST, job.model))
-    count, by_mass = len(variations.items), variations.by_mass
+    offered = ours + most_alike(others, target, _SHORTLIST, job.model)
+    stay = [
+        row
+        for row in rows_of(target.formula)
+        if row.material.role == "solvent" and not is_solvent(row, target.formula)
+    ]
+    variations = job.variations(
+        [*offered, *(Formula.of([(row.material, 1)]) for row in stay)]
+    )  # a drink keeps its alcohol
+    count, by_mass, fixed = len(offered), variations.by_mass, np.array([row.line.amount for row in stay])
     doses = dose_ladder(variations, target.drives.max() if by_mass else 1, count)
     choice = Choice(
         variations,
         doses,
-        target.formula.total if by_mass else np.inf,
+        target.formula.total - fixed.sum() if by_mass else np.inf,
         np.arange(count) < len(ours),
         max_shared,
+        fixed,
     )
     search(choice, size, lambda: first_guess(choice, target, size), job.seed)
     recipes = []
@@ -118,7 +131,7 @@ def imitate(job: Job, stock: Sequence[Formula], size: int | None, max_overlap: f
         ]
         recipes.append(
             Recipe(
-                made_up(rows, target.formula) if by_mass else rows,
+                made_up(rows + stay, target.formula) if by_mass else rows,
                 target.formula,
                 "mass" if by_mass else "list",
             )

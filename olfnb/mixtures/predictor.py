@@ -9,6 +9,7 @@ __all__ = ['unknown_differences', 'Judgement', 'MixturePredictor', 'bundled_mode
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -162,6 +163,8 @@ class MixturePredictor:
 
     def smell(self, formula: Formula) -> Smell:
         """The fresh smell of a formula."""
+        if formula.medium == "water" and not formula.solvents_smell:
+            formula = replace(formula, solvents_smell=True)
         given = None if formula.basis == "mass" else self._given_drives(formula)
         return Smell(formula, self.curves(formula.components, formula.medium), given)
 

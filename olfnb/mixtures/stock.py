@@ -90,7 +90,7 @@ def read_excluded(exclude: Any, materials: Any) -> set[str]:
     return set(map(key_of, items))
 
 # %% ../../nbs/methods/mixtures/stock.ipynb #09efec59
-_FAINTEST = 3  # the intensity of the neat material
+_FAINTEST = 4  # the intensity of the neat material
 
 
 def objections(molecules: Sequence[Material], model: MixturePredictor) -> list[str]:

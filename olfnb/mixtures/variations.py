@@ -28,7 +28,7 @@ Indices = NDArray[np.int64]
 def items_of(formula: Formula) -> list[Formula]:
     """Each line of a formula as a formula of its own, of amount 1."""
     return [
-        Formula((replace(line, amount=1.0),), (material,), medium=formula.medium)
+        replace(formula, lines=(replace(line, amount=1.0),), materials=(material,), basis="mass")
         for line, material in zip(formula.lines, formula.materials, strict=True)
     ]
 
@@ -41,8 +41,7 @@ class Variations:
     ) -> None:
         self.model, self.target, self.hours = model, target, model.hours(target, target, after)
         self.items = [
-            replace(item, medium=target.formula.medium) if item.medium != target.formula.medium else item
-            for item in items
+            replace(item, solvents_smell=True) if target.formula.solvents_smell else item for item in items
         ]
         molecules = {
             molecule.smiles: molecule

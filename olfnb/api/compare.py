@@ -183,12 +183,16 @@ class Comparison(Result):
             yield "fewer than four components carry the smell; the model saw few such mixtures, and none in a triangle test"
         if self.distance and max(a.effective_size, b.effective_size) > _MANY:
             yield "the model saw no mixture with so many equally strong components"
-        yield from (f"{letter}: {caution}" for letter, side in self._sides() for caution in side.cautions())
+        common = set(self.a.cautions()) & set(self.b.cautions())
+        for letter, side in self._sides():
+            yield from (
+                caution if caution in common else f"{letter}: {caution}" for caution in side.cautions()
+            )
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What was assumed, and what to be careful of."""
-        return tuple(self._notes())
+        return tuple(dict.fromkeys(self._notes()))
 
     @property
     def summary(self) -> str:

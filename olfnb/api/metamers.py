@@ -193,6 +193,11 @@ def _tabulate(
             if life
             else []
         ),
+        *(
+            ["doses rest on rough strengths, which is why the intervals are wide: adjust them by nose"]
+            if job.target.given is None
+            else []
+        ),
         *(["nothing here checks safety or permitted use"] if any(recipe.added for recipe in recipes) else []),
         *(
             ["costs are for a kilogram of the formula, and count only the lines that differ"]

@@ -10,7 +10,7 @@ from rdkit.Chem import rdCIPLabeler
 from olfnb import read_formula, resolve
 from olfnb.chem.molecules import canonical, flat, read_structure, to_mol
 from olfnb.data.intensity import MISNAMED
-from olfnb.data.tables import structures
+from olfnb.data.tables import read_table, structures
 from olfnb.materials.cas import is_cas
 from olfnb.materials.datasets import fetched_tables
 from olfnb.materials.lookup import look_up
@@ -106,12 +106,15 @@ def test_the_molecules_agree_with_the_data_sets():
 
 
 @pytest.mark.data
-def test_the_rows_dropped_from_wakayama_contradict_the_library():
-    for cid, name in MISNAMED.items():
-        assert (
-            to_mol(structures("wakayama_2019")["smiles"][cid]).GetNumAtoms()
-            != to_mol(resolve(name).smiles).GetNumAtoms()
-        )
+def test_the_rows_dropped_from_wakayama_are_those_that_contradict_the_library():
+    names = read_table("wakayama_2019/stimuli.csv").groupby("Stimulus")["Original Name"].first()
+    contradicting = {
+        cid
+        for cid, smiles in structures("wakayama_2019")["smiles"].items()
+        if (known := bundled_molecules().find(names[cid]))
+        and to_mol(smiles).GetNumAtoms() != to_mol(known.smiles).GetNumAtoms()
+    }
+    assert contradicting == set(MISNAMED)
 
 
 def test_the_naturals_are_sound():

@@ -8,7 +8,9 @@ __all__ = ['LABORATORIES', 'load_hou', 'load_abraham', 'load_freesolv']
 # %% ../../nbs/methods/data/thresholds.ipynb #537af223
 import numpy as np
 import pandas as pd
+from rdkit.Chem.Descriptors import MolWt
 
+from ..chem.molecules import to_mol
 from .tables import Ledger, OdorSet, odor_set, read_table, structures
 
 # %% ../../nbs/methods/data/thresholds.ipynb #d0241ddf
@@ -27,14 +29,19 @@ def load_hou() -> OdorSet:
 
 # %% ../../nbs/methods/data/thresholds.ipynb #e7999272
 LABORATORIES = ("Nagata", "C1", "C2", "HS")
+_BARBITURATE, _HELIONAL = 4763, "CC(C=O)Cc1ccc2c(c1)OCO2"
 _MOLAR_VOLUME = 24.45  # liters, at 25 °C
 
 
 def load_abraham() -> OdorSet:
     """`log_threshold`: log10 of ng per liter of air, uncorrected; and the share of each of the `LABORATORIES`."""
-    table = read_table("abraham_2012/behavior.csv")
+    table, ledger = read_table("abraham_2012/behavior.csv"), Ledger()
     rows = table["Stimulus"].to_frame("cid").join(structures("abraham_2012"), on="cid")
-    weight = rows["cid"].map(read_table("abraham_2012/molecules.csv", index_col="CID")["MolecularWeight"])
+    wrong = rows.index[rows["cid"] == _BARBITURATE]
+    rows.loc[wrong, ["name", "smiles", "cid"]] = ["Helional", _HELIONAL, None]
+    ledger.note(wrong, "corrected", "the structure contradicts the molecular volume")
+    weight = rows["smiles"].map(to_mol).map(MolWt)
+    rows = ledger.drop(rows, rows["smiles"].str.contains("[O-]", regex=False), "an anion")
     others = table[list(LABORATORIES[1:])]
     values = pd.DataFrame(
         {
@@ -43,7 +50,7 @@ def load_abraham() -> OdorSet:
             **others,
         }
     )
-    return odor_set("abraham", rows, values, Ledger(), words=False)
+    return odor_set("abraham", rows, values, ledger, words=False)
 
 # %% ../../nbs/methods/data/thresholds.ipynb #bfc1ec4e
 _DECADE = 1.364  # RT ln 10 at 25 °C, in kcal/mol

@@ -31,7 +31,8 @@ FADING = 10
 
 def intensity(drive: ArrayLike) -> Floats:
     """How strong a drive smells, from 0 to 100."""
-    return np.asarray(drive / (1 + np.asarray(drive) / 100), float)
+    u = np.asarray(drive, float)
+    return np.asarray(u / (1 + u / 100))
 
 
 def shares(values: Floats) -> Floats:
@@ -60,7 +61,9 @@ class Curves:
 
     def activity(self, fractions: ArrayLike, after: ArrayLike = 0) -> Floats:
         """The odor activity values at these mass fractions, `after` so many hours."""
-        return np.asarray(fractions / self.threshold * np.exp(-FADING * np.asarray(after) / self.hours))
+        return np.asarray(
+            np.asarray(fractions) / self.threshold * np.exp(-FADING * np.asarray(after) / self.hours)
+        )
 
     def drive(self, activity: Floats) -> Floats:
         """The drives at these odor activity values."""
@@ -91,7 +94,7 @@ class Curves:
         return shares(self.needed(drives * np.exp(log_factor)))
 
 # %% ../../nbs/methods/mixtures/intensity.ipynb #d6572186
-def solvent_curves(weights: Floats, logs: Floats) -> Curves:
+def solvent_curves(weights: NDArray[Any], logs: Floats) -> Curves:
     """The curves in solvent of molecules with these molecular weights and log10 facts, taken as exact."""
     log_threshold = logs[:, AIR] - log_saturated(logs, weights)
     decades = (np.log10(MODERATE_LINALOOL) - logs[:, IMPACT] - log_threshold).clip(1e-3)

@@ -62,7 +62,7 @@ def combine(weights: Weights, blocks: dict[str, Any]) -> Array:
 SATURATED = 1e9 / (62.36 * 298)  # ng/L for each mmHg and g/mol; R in L mmHg / (mol K)
 WATER, AIR, PRESSURE, HOURS, IMPACT = range(len(FACTS))
 _DULLEST = 7  # log10 of ng/L, above every measured threshold
-_RANGES = np.array([[-5, -5, -15, -2, -4], [12, 12, 6, 3, 5]])
+_RANGES = np.array([[-5, -5, -15, -2, -4], [10, 12, 6, 3, 5]])
 
 
 def log_saturated(logs: Array, weights: Array) -> Array:
@@ -124,11 +124,11 @@ class FactModel:
         logs, odorous = outputs[:, :-1], outputs[:, -1]
         disagreement = ((opinions - outputs[..., None]) ** 2 * _SHARES).sum(axis=-1)[:, :-1]
         logs[:, IMPACT] += correction
-        logs[:, HOURS] = np.interp(logs[:, HOURS], *self._parts["hours"].values())
+        logs[:, HOURS] = np.interp(logs[:, HOURS], self._parts["hours"]["from"], self._parts["hours"]["to"])
         logs[(features.numbers[:, _SALT] > [0, 0, 1]).all(axis=1), PRESSURE] = -np.inf
         logs, weights = logs.clip(*_RANGES), features.numbers[:, WEIGHT].astype(float)
         out_of_reach = logs[:, AIR] - log_saturated(logs, weights)
-        silence = np.maximum(np.interp(odorous, [0.25, 0.4], [1, 0]), np.interp(out_of_reach, [2, 4], [0, 1]))
+        silence = np.maximum(np.interp(odorous, [0.2, 0.35], [1, 0]), np.interp(out_of_reach, [2, 4], [0, 1]))
         strange, outside = 1 - self.encoder.familiarity(features), ~self.encoder.in_domain(features)
         signs = np.broadcast_arrays(1.0, disagreement.clip(0, 4), strange[:, None], outside[:, None])
         return silenced(logs, weights, silence), np.stack(signs, axis=-1)

@@ -30,6 +30,22 @@ LIBRARY_SPREADS = (
     0.4,
     0.5,
 )  # in decades, from its agreement with measurements: docs/facts.md
+# Too small for a model to tell from ammonia and sulfane, and known to have no smell.
+_INERT = {
+    "O",
+    "C",
+    "CC",
+    "[H][H]",
+    "N#N",
+    "O=O",
+    "O=C=O",
+    "[C-]#[O+]",
+    "[He]",
+    "[Ne]",
+    "[Ar]",
+    "[Kr]",
+    "[Xe]",
+}
 
 
 class Facts(NamedTuple):
@@ -54,7 +70,7 @@ def with_library(smiles: Sequence[str], logs: Array, spreads: Array) -> Facts:
     """These predictions, with the library's figures first. What it calls odorless has no smell."""
     known = np.log10([[library_facts(item).get(fact, np.nan) for fact in FACTS] for item in smiles])
     missing = np.isnan(known)
-    odorless = np.array([library_words(item) == [["odorless"]] for item in smiles], float)
+    odorless = np.array([item in _INERT or library_words(item) == [["odorless"]] for item in smiles], float)
     logs = silenced(np.where(missing, logs, known), molecular_weights(smiles), odorless)
     return Facts(
         np.where(missing, logs, known),

@@ -125,6 +125,9 @@ def _intervals(table: pd.DataFrame) -> dict[str, Any]:
     }
 
 # %% ../../nbs/methods/study/fact_benchmarks.ipynb #b3428b40
+_DULLEST_IN_WATER = 7  # log10 of µg/L; only a silenced molecule is predicted above it
+
+
 def spearman(x: Array, y: Array) -> float:
     """Pearson's r of the ranks."""
     return pearson(rankdata(x), rankdata(y))
@@ -170,7 +173,7 @@ def _with_other_facts(table: pd.DataFrame, found: HeldOut, fact: str) -> Array:
 
 def score_fact(found: HeldOut, fact: str) -> dict[str, Any]:
     """One fact against its source in `MEASURED`."""
-    table = found.facts[found.facts["fact"] == fact].copy()
+    table = found.facts[found.facts["fact"] == fact]
     predicted = found.predicted.loc[table.index]
     rules = {
         "mean": _line(table, "measured", []),
@@ -180,9 +183,12 @@ def score_fact(found: HeldOut, fact: str) -> dict[str, Any]:
     if fact == "lasts_hours":
         rules["vapor pressure"] = _line(table, "measured", [predicted[FACTS[PRESSURE]]])
     table = table.assign(**rules)
+    smelling = table[predicted["threshold_water"].to_numpy() < _DULLEST_IN_WATER]
     return {
         "n": len(table),
         "rmse": each(rmse, table, "measured", ["ours", *rules]),
+        "not silenced": {"n": len(smelling), "rmse": bootstrap(rmse, smelling["ours"], smelling["measured"])},
+        "rmse where told": bootstrap(rmse, *_told(table)[["ours", "measured"]].to_numpy().T),
         "rmse without offsets": bootstrap(rmse, table["ours"], table["raw"]),
         "spearman": each(spearman, table, "measured", ["ours", *list(rules)[1:]]),
         "intervals": _intervals(table),

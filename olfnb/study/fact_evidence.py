@@ -36,7 +36,9 @@ from ..percepts.features import Features, featurize
 class Evidence(NamedTuple):
     """What the model of facts is fitted to."""
 
-    readings: pd.DataFrame  # quantity, source, value, noise (a variance), and columns named "by ..."
+    readings: (
+        pd.DataFrame
+    )  # quantity, source, value, noise (a variance), capped (1 for "or more"), and columns named "by ..."
     ratings: pd.DataFrame  # study, solvent, fraction or else air (ng/L), rating (0 to 100)
 
     def structures(self) -> list[str]:
@@ -138,7 +140,7 @@ def gather_evidence() -> Evidence:
     faintest = 3 + curves["midpoint"] - curves["width"] * np.log(curves["ceiling"] / _FAINTEST - 1)
     ratings = _ratings(curves)
     readings = [
-        _read("threshold_water", "library", library["threshold_water"], 0.8),
+        _read("threshold_water", "library", library["threshold_water"], 1.5),
         _read("threshold_water", "Hou", hou["log_threshold"], np.where(hou["records"] > 1, 0.05, 0.1), Hou=1),
         _read("threshold_air", "library", library["threshold_air"], 0.12),
         _read("threshold_air", "Abraham", abraham["log_threshold"], 0.2, **abraham[list(LABORATORIES)]),
@@ -146,7 +148,9 @@ def gather_evidence() -> Evidence:
         _read("vapor_pressure", "library", library["vapor_pressure"], 0.02),
         _read("vapor_pressure", "Mayhew", organic["measured"], 0.08, Mayhew=1),
         _read("vapor_pressure", "Mayhew's estimates", estimated, 0.5, estimate=1),
-        _read("lasts_hours", "GoodScents", hours["log_hours"], 0.1, dilution=hours["log_dilution"]),
+        _read("lasts_hours", "GoodScents", hours["log_hours"], 0.1, dilution=hours["log_dilution"]).assign(
+            capped=hours["capped"]
+        ),
         _read("library hours", "library", library["lasts_hours"], 0.02),
         _read("impact", "library", library["impact"], 0.03),
         _read("odorous", "Mayhew", mayhew["odorous"].combine_first(library["odorous"]), 0.03),

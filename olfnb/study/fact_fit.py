@@ -103,9 +103,7 @@ class FactFit(NamedTuple):
     panels: Panels
 
 
-@threadpool_limits.wrap(limits=1)  # the same sums in the same order, however many cores there are
-def fit_facts(evidence: Evidence, seed: int = 0) -> FactFit:
-    """Fit the model to this evidence, and to nothing else."""
+def _fit(evidence: Evidence, seed: int) -> FactFit:
     structures = pd.Index(evidence.structures())
     readings, ratings = (table.assign(row=structures.get_indexer(table.index)) for table in evidence)
     of, features = dict(list(readings.groupby("quantity"))), features_of(structures)
@@ -147,3 +145,9 @@ def fit_facts(evidence: Evidence, seed: int = 0) -> FactFit:
     }
     offsets = pd.DataFrame({name: fit.offsets for name, fit in fits.items()}).T
     return FactFit(FactModel(halved | flatten(parts, coarse=False)), offsets, panels)
+
+
+def fit_facts(evidence: Evidence, seed: int = 0) -> FactFit:
+    """Fit the model to this evidence, and to nothing else."""
+    with threadpool_limits(1):  # the same sums in the same order, however many cores there are
+        return _fit(evidence, seed)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.linalg import inv
+from scipy.stats import norm
 
 from ..percepts.encoding import Array, Weights
 from ..percepts.fact_model import SCALES, combine
@@ -49,7 +49,7 @@ class Process:
             )
             if gain:
                 own = block[self.rows]
-                gram += gain * (own @ (own.T.toarray(order="C") if sparse.issparse(own) else own.T))
+                gram += gain * (own @ (own.T if isinstance(own, np.ndarray) else own.T.toarray(order="C")))
         self.gram = gram + _OWN_VARIANCE * np.eye(len(gram))
 
     def weights(self, duals: Array, mean: float) -> Weights:
@@ -67,6 +67,16 @@ class Regression(NamedTuple):
     offsets: pd.Series
 
 
+def _uncapped(values: Array, capped: Array, precision: Array) -> Array:
+    """Each capped value replaced by its expectation, given the other readings and that it is at least the cap."""
+    found, spread = values.copy(), np.diag(precision)[capped] ** -0.5
+    for _ in range(4):
+        expected = found[capped] - precision[capped] @ found * spread**2
+        z = (values[capped] - expected) / spread
+        found[capped] = expected + spread * np.exp(norm.logpdf(z) - norm.logsf(z))
+    return found
+
+
 def regress(blocks: Mapping[str, Any], variances: Mapping[str, float], readings: pd.DataFrame) -> Regression:
     """Fit `readings`, whose `row` says which molecule of the `blocks` each is of."""
     rows, values = readings["row"].to_numpy(), readings["value"].to_numpy()
@@ -74,6 +84,7 @@ def regress(blocks: Mapping[str, Any], variances: Mapping[str, float], readings:
     design = np.column_stack([np.ones(len(by)), by])
     noise = _OFFSET_VARIANCE * design @ design.T + np.diag(readings["noise"])
     precision = inv(process.gram[np.ix_(process.molecule, process.molecule)] + noise, assume_a="pos")
+    values = _uncapped(values, readings["capped"].to_numpy() == 1, precision)
     duals = precision @ values
     mean, *offsets = _OFFSET_VARIANCE * design.T @ duals
     weights = process.weights(np.bincount(process.molecule, duals), mean)

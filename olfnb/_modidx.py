@@ -1536,6 +1536,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                   'olfnb/mixtures/intensity.py'),
                                           'olfnb.mixtures.intensity.predict_curves': ( 'methods/mixtures/intensity.html#predict_curves',
                                                                                        'olfnb/mixtures/intensity.py'),
+                                          'olfnb.mixtures.intensity.presence': ( 'methods/mixtures/intensity.html#presence',
+                                                                                 'olfnb/mixtures/intensity.py'),
                                           'olfnb.mixtures.intensity.shares': ( 'methods/mixtures/intensity.html#shares',
                                                                                'olfnb/mixtures/intensity.py'),
                                           'olfnb.mixtures.intensity.solvent_curves': ( 'methods/mixtures/intensity.html#solvent_curves',

@@ -34,8 +34,8 @@ def test_weights_turn_back_into_amounts(grams):
 
 
 @given(amounts)
-def test_weights_are_shares_of_the_squared_drives(grams):
-    squares = PALETTE.drive(PALETTE.activity(grams / grams.sum())) ** 2
+def test_weights_are_shares_of_the_squared_presences(grams):
+    squares = np.log1p(PALETTE.drive(PALETTE.activity(grams / grams.sum())) / 10) ** 2
     assert np.allclose(squares / squares.sum(), PALETTE.weights(grams))
 
 

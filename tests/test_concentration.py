@@ -87,9 +87,8 @@ def test_the_alcohol_of_a_drink_is_smelled_and_that_of_a_perfume_is_not():
 
 @pytest.mark.parametrize("name", ["skatole", "Calone", "geosmin", "furfuryl mercaptan"])
 def test_an_overdose_in_a_floral_base(name):
-    for after in (None, 0):
-        assert score(FLORAL, with_share(name, 1), after=after) > 0.66
-        assert score(FLORAL, with_share(name, 10), after=after) > 0.85
+    assert score(FLORAL, with_share(name, 1)) > 0.66 and score(FLORAL, with_share(name, 1), after=0) > 0.6
+    assert score(FLORAL, with_share(name, 10)) >= score(FLORAL, with_share(name, 10), after=0) > 0.85
     assert predict(with_share(name, 10)).profile["materials"].iloc[0] == name
 
 

@@ -31,6 +31,7 @@ from ..mixtures.formula import Formula
 from ..percepts import bundled
 from ..percepts.encoding import Array
 from ..percepts.facts import general_facts, with_own_facts
+from ..percepts.features import featurize
 
 # %% ../../nbs/methods/api/predict.ipynb #cd86f98c
 STEREO_NOTE = "its stereoisomers get the same words and ratings, though known ones have their own thresholds"
@@ -102,14 +103,16 @@ def _nearest_columns(smiles: list[str], ok: Array, count: int) -> pd.DataFrame:
 _Z_90 = 1.645
 
 
-def _fact_columns(molecules: Sequence[Material], single: Array) -> pd.DataFrame:
+def _fact_columns(molecules: Sequence[Material], single: Array, features: Any) -> pd.DataFrame:
     """The `FACT_COLUMNS` of the rows that are `single` molecules, to three significant digits."""
     columns: dict[str, Any] = {
         name: np.full(len(single), "", object) if name.endswith("_source") else np.full(len(single), np.nan)
         for name in FACT_COLUMNS
     }
     if molecules:
-        facts = with_own_facts(general_facts([molecule.smiles for molecule in molecules]), molecules)
+        facts = with_own_facts(
+            general_facts([molecule.smiles for molecule in molecules], features), molecules
+        )
         for fact in SHOWN_FACTS:
             column = FACTS.index(fact)
             log, spread, source = facts.logs[:, column], facts.spreads[:, column], facts.sources[:, column]
@@ -130,25 +133,28 @@ def _table(materials: Sequence[Material], intervals: bool, nearest: int) -> pd.D
         ok.copy(),
         np.full(len(rows), "", object),
     )
+    features: Any = None
     if ok.any():
         structures, which = np.unique(
             [text for _, smiles, _ in prepared for text in smiles], return_inverse=True
         )
         weights = np.concatenate([weights for _, _, weights in prepared])
+        features = featurize(structures.tolist())
         mean, each = (
             sparse.csr_array((weights, which, np.cumsum([0, *sizes[ok]]))),
-            bundled.profile(structures.tolist()),
+            bundled.profile(features),
         )
         words, ratings, dims = ((mean @ part).astype(part.dtype) for part in each[:3])
         found = bundled.Profile(words, ratings, dims, mean @ each.in_domain > 0.9)
         numbers[ok], inside[ok] = _numbers(found, intervals), found.in_domain
         numbers[~single, len(_number_columns(False)) :] = np.nan  # the intervals were measured on molecules
         top[ok] = [", ".join(words) for words in bundled.top_words(found.probabilities)]
+        features = features[which[np.repeat(single, sizes)]]
     molecules = [row for row, alone in zip(rows, single, strict=True) if alone]
     parts = [
         material_table(rows).assign(in_domain=inside, top=pd.Series(top, dtype=str)),
         pd.DataFrame(numbers, columns=columns),
-        _fact_columns(molecules, single),
+        _fact_columns(molecules, single, features),
     ]
     if nearest:
         parts.append(_nearest_columns([row.smiles for row in molecules], single, nearest))

@@ -193,7 +193,7 @@ class FormulaProfile(Result):
     @property
     def character(self) -> str:
         """What it smells of, in a sentence or two."""
-        smell, name, found = self.smell, self.name or "The formula", first_notes(self.smell, 4)
+        smell, name, found = self.smell, self.name or "The formula", first_notes(self.smell, 5)
         if smell.intensity is None:
             return f"{name} smells mostly {found}."
         said = (

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..core.errors import OlfnbError
+from .intensity import presence
 from .pairs import Floats, Pairs
 from .traits import PEAKED, VIEWS, Palette, Singles, fourth_power, palette, unit
 
@@ -58,13 +59,14 @@ class _Side(NamedTuple):
     size: Floats  # how many equally strong components each resembles
 
     @classmethod
-    def of(cls, table: sparse.csr_array) -> "_Side":
+    def of(cls, table: sparse.csr_array, dosed: NDArray[np.bool_]) -> "_Side":
         rows = np.repeat(np.arange(table.shape[0]), np.diff(table.indptr))
 
         def total(values: Floats) -> Floats:
             return np.bincount(rows, values, table.shape[0]).clip(1e-300)
 
-        u = table.data / total(table.data)[rows]  # first to 1, or the powers might overflow
+        u = np.where(dosed[rows], presence(table.data), table.data)
+        u = u / total(u)[rows]  # first to 1, or the powers might overflow
         square = u * u
         fourths = total(square * square)
         scaled = u * (fourths / total(square * square * u))[rows]
@@ -86,7 +88,7 @@ class Contrasts(NamedTuple):
 
 def contrast_block(pairs: Pairs, tables: Palette, channels: Sequence[str]) -> Contrasts:
     """The contrasts of one of the `blocks`."""
-    a, b, differences, found = _Side.of(pairs.first), _Side.of(pairs.second), {}, {}
+    a, b, differences, found = _Side.of(pairs.first, pairs.dosed), _Side.of(pairs.second, pairs.dosed), {}, {}
     for view in set(VIEWS) & set(channels):
         x, y = (side.shares @ tables.places[view] for side in (a, b))
         differences["angle", view] = (unit(x, 0.01) - unit(y, 0.01)) * np.float32(0.5**0.5)

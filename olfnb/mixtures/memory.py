@@ -93,7 +93,7 @@ def fit_memory(pairs: Pairs, y: Floats, codes: NDArray[np.int64], metric: Metric
         return None
     _, *parts = zip(*_differences(pairs, metric, codes), strict=True)
     squared, differences = (np.concatenate(part, dtype=float) for part in parts)
-    rows = np.flatnonzero((squared > 0) & (squared >= metric.by_note(metric.cues(pairs).rise)))
+    rows = np.flatnonzero((squared > 0) & (squared >= metric.by_note(metric.cues(pairs).rise, codes)))
     if not differences[rows].any():
         return None
     pairs, y, codes, squared, differences = (

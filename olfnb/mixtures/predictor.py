@@ -28,6 +28,7 @@ from .intensity import Curves, Medium, curves_from
 from olfnb.mixtures.metric import (
     COVERAGE,
     PANEL,
+    RATING,
     TASKS,
     Metric,
     bundled_metric,
@@ -207,13 +208,15 @@ class MixturePredictor:
             if self.memory_ is None
             else self.memory_.whole(pairs, self.metric_, codes)
         )
-        return whole, self.metric_.by_note(cues.rise)
+        return whole, self.metric_.by_note(cues.rise, codes)
 
     def _squared(self, pairs: Any, task: Any, after: float | None) -> tuple[Floats, Any]:
         moments, starts = self._moments(pairs, self.after_ if after is None else after)
         codes = task_codes(self.task_ if task is None else task, len(starts))
         each = np.maximum(*self.routes(moments, np.repeat(codes, np.diff(starts, append=len(moments)))))
-        return np.maximum.reduceat(each, starts), codes
+        return np.where(
+            codes == RATING, each[starts], np.maximum.reduceat(each, starts)
+        ), codes  # a rating is of one sniff
 
     def distance(self, pairs: Any, task: Any = None, after: float | None = None) -> Floats:
         """The perceptual distance of each pair: 0 for equal mixtures, about 1 for a typical training pair."""

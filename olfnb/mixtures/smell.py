@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 
 from ..core.errors import OlfnbError
 from .formula import Formula
-from .intensity import MODERATE_DRIVE, Curves, intensity, shares
+from .intensity import MODERATE_DRIVE, Curves, intensity, presence, shares
 from .pairs import Floats
 from .traits import telling_notes
 
@@ -88,7 +88,7 @@ class Smell:
     @cached_property
     def weights(self) -> Floats:
         """Each component's share of the smell."""
-        return shares(shares(self.drives) ** 2)
+        return shares(shares(presence(self.drives) if self.given is None else self.drives) ** 2)
 
     @property
     def effective_size(self) -> float:

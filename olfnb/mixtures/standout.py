@@ -18,7 +18,7 @@ from .protocols import triangle_d_prime
 from .traits import Palette, fourth_power
 
 # %% ../../nbs/methods/mixtures/standout.ipynb #27791f8d
-AT_THRESHOLD, MASKING, LOUD, WEBER, STEEPNESS, LEVELLING = 2 / 3, 0.6, 28, 0.5, 1.5, 0.5
+AT_THRESHOLD, MASKING, LOUD, WEBER, STEEPNESS, LEVELLING = 2 / 3, 0.5, 28, 0.5, 1.5, 0.5
 
 
 def strengths(drives: sparse.csr_array) -> Floats:

@@ -18,7 +18,7 @@ from ..data.intensity import load_ma, load_wakayama
 from ..data.mixtures import load_ravia
 from ..materials.facts import FACTS
 from ..mixtures.formula import Intensities
-from ..mixtures.intensity import solvent_curves
+from ..mixtures.intensity import presence, solvent_curves
 from ..percepts.fact_model import KIND, PRESSURE, SATURATED, WEIGHT, WEIGHTS_FILE, fact_model
 from ..percepts.facts import with_library
 from olfnb.study.fact_benchmarks import (
@@ -54,7 +54,7 @@ def _when_unseen(stimuli: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
     def weights(logs: Any, fractions: Any) -> Any:
         curves = solvent_curves(numbers[:, WEIGHT], logs)
-        return curves.drive(curves.activity(fractions)) ** 2
+        return presence(curves.drive(curves.activity(fractions))) ** 2
 
     by_rule = {rule: weights(values, fractions) for rule, values in facts.items()} | {
         "in its solvent": weights(
@@ -108,7 +108,7 @@ def ravia_pairs(experiment: str, model: Any) -> pd.DataFrame:
     table = pairs[["value"]].copy()
     for rule in [*RULES, "saturating", "measured"]:
         weighted = {
-            mixture: Intensities(zip(mixture, by_rule[rule], strict=True))
+            mixture: Intensities(zip(mixture, np.sqrt(by_rule[rule]), strict=True))
             for mixture, by_rule in weights.items()
         }
         inputs = [(weighted[a], weighted[b]) for a, b in zip(pairs["a"], pairs["b"], strict=True)]

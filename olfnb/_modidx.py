@@ -1819,6 +1819,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                 'olfnb/mixtures/smell.py'),
                                       'olfnb.mixtures.smell.Smell.levels': ( 'methods/mixtures/smell.html#smell.levels',
                                                                              'olfnb/mixtures/smell.py'),
+                                      'olfnb.mixtures.smell.Smell.loudness': ( 'methods/mixtures/smell.html#smell.loudness',
+                                                                               'olfnb/mixtures/smell.py'),
                                       'olfnb.mixtures.smell.Smell.strength': ( 'methods/mixtures/smell.html#smell.strength',
                                                                                'olfnb/mixtures/smell.py'),
                                       'olfnb.mixtures.smell.Smell.structures': ( 'methods/mixtures/smell.html#smell.structures',

@@ -170,13 +170,13 @@ class Comparison(Result):
         else:
             yield from (f"{letter}: {side.assumption}" for letter, side in self._sides())
         first, second, dosed = side_by_side(a.at(self.after), b.at(self.after))
-        weak, strong = sorted([first.strength, second.strength])
+        weak, strong = sorted([first.loudness, second.loudness])
         if dosed and strong < 1:
             yield "both are below the threshold"
         elif dosed and weak < 0.8 * strong:
-            yield f"{'ab'[first.strength > second.strength]} is fainter: its intensity is {intensity(weak):.2g}, against {intensity(strong):.2g}"
+            yield f"{'ab'[first.loudness > second.loudness]} is fainter: its intensity is {intensity(weak):.2g}, against {intensity(strong):.2g}"
         if self.standout:
-            yield "the result rests on one note against its masked threshold, by constants from general knowledge that no panel data here test"
+            yield "the result rests on one note against its masked threshold, by constants from general knowledge; a lay panel will score lower"
         if isomers := _isomers(a.formula, b.formula):
             yield f"{quoted(isomers)} differ in stereochemistry alone; beyond what the library knows of them, that counts by a fixed prior"
         if self.distance and not self.standout and 0 < min(a.effective_size, b.effective_size) < _FEW:

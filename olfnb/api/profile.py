@@ -46,7 +46,7 @@ def note_levels(smell: Smell) -> pd.DataFrame:
 
 def first_notes(smell: Smell, count: int) -> str:
     """The leading notes, for a sentence."""
-    if smell.given is None and smell.strength < 1:
+    if smell.given is None and smell.loudness < 1:
         return "too faint to smell"
     return ", ".join(note_names()[k] for k in np.argsort(-smell.levels, kind="stable")[:count])
 
@@ -157,8 +157,8 @@ class FormulaProfile(Result):
             (
                 smell.after,
                 smell.intensity,
-                first_notes(smell, 4),
-                leading(smell.by_line) if smell.strength >= 1 else "",
+                first_notes(smell, 5),
+                leading(smell.by_line) if smell.loudness >= 1 else "",
             )
             for smell in smells.values()
         ]
@@ -198,10 +198,10 @@ class FormulaProfile(Result):
             return f"{name} smells mostly {found}."
         said = (
             f"is {found}"
-            if smell.strength < 1
+            if smell.loudness < 1
             else f"smells mostly {found} (intensity {smell.intensity:.0f} of 100)"
         )
-        if smell.after or not smell.evaporates or smell.strength < 1:
+        if smell.after or not smell.evaporates or smell.loudness < 1:
             return f"{name} {when(smell.after) if smell.evaporates else 'in water'} {said}."
         later = " ".join(
             f"{stage.title()}, {when(row.hours)}: {row.notes}." for stage, row in self.stages[1:].iterrows()

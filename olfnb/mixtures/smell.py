@@ -77,13 +77,18 @@ class Smell:
 
     @cached_property
     def strength(self) -> float:
-        """The drive of the whole."""
+        """The length of the vector of drives, which is what masks a note."""
         return math.hypot(*self.drives)
+
+    @property
+    def loudness(self) -> float:
+        """The drive that the whole is as strong as: little more than its strongest part."""
+        return math.sqrt(math.hypot(*self.drives**2))
 
     @property
     def intensity(self) -> float | None:
         """How strong the whole smells, from 0 to 100; None without masses."""
-        return float(intensity(self.strength)) if self.given is None else None
+        return float(intensity(self.loudness)) if self.given is None else None
 
     @cached_property
     def weights(self) -> Floats:

@@ -1817,6 +1817,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'olfnb/mixtures/smell.py'),
                                       'olfnb.mixtures.smell.Smell.intensity': ( 'methods/mixtures/smell.html#smell.intensity',
                                                                                 'olfnb/mixtures/smell.py'),
+                                      'olfnb.mixtures.smell.Smell.leading_notes': ( 'methods/mixtures/smell.html#smell.leading_notes',
+                                                                                    'olfnb/mixtures/smell.py'),
                                       'olfnb.mixtures.smell.Smell.levels': ( 'methods/mixtures/smell.html#smell.levels',
                                                                              'olfnb/mixtures/smell.py'),
                                       'olfnb.mixtures.smell.Smell.loudness': ( 'methods/mixtures/smell.html#smell.loudness',

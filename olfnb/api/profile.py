@@ -48,7 +48,7 @@ def first_notes(smell: Smell, count: int) -> str:
     """The leading notes, for a sentence."""
     if smell.given is None and smell.loudness < 1:
         return "too faint to smell"
-    return ", ".join(note_names()[k] for k in np.argsort(-smell.levels, kind="stable")[:count])
+    return ", ".join(smell.leading_notes(count))
 
 
 def when(after: float) -> str:
@@ -57,7 +57,7 @@ def when(after: float) -> str:
 
 
 class OverTime(ResultFrame):
-    """A row for each of some hours on a blotter: the `intensity` of the whole, and the level of each note."""
+    """A row for each of some hours on a blotter: the `intensity` of the whole, and the level of each note, leading ones first."""
 
     _needs, _page, endings = frozenset({"intensity"}), "", (*TABLE_ENDINGS, *PICTURE_ENDINGS)
     summary, notes = "How the formula changes on a blotter, by hours.", ()
@@ -145,7 +145,14 @@ class FormulaProfile(Result):
             pd.Index([smell.after for smell in smells], name="hours"),
             note_names(),
         )
-        levels = levels[levels.max().sort_values(ascending=False, kind="stable").index]
+        first = [
+            note
+            for notes in zip(*(smell.leading_notes(10) for smell in smells), strict=True)
+            for note in notes
+        ]
+        levels = levels[
+            list(dict.fromkeys([*first, *levels.max().sort_values(ascending=False, kind="stable").index]))
+        ]
         levels.insert(0, "intensity", [smell.intensity for smell in smells])
         return OverTime(levels)
 

@@ -21,7 +21,7 @@ from ..core.errors import OlfnbError
 from .formula import Formula
 from .intensity import MODERATE_DRIVE, Curves, intensity, presence, shares
 from .pairs import Floats
-from .traits import telling_notes
+from .traits import note_names, telling_notes
 
 # %% ../../nbs/methods/mixtures/smell.ipynb #e39297f5
 LIFE = (0.0, 0.5, 2.0, 8.0, 24.0)  # the hours at which formulas in solvent are compared
@@ -109,6 +109,18 @@ class Smell:
     def levels(self) -> Floats:
         """The level of each note."""
         return np.asarray(self.carried.sum(axis=0))
+
+    def leading_notes(self, count: int) -> list[str]:
+        """The strongest note, then others. A component counts less once it is described, so synonyms make way."""
+        carried, found = self.carried.copy(), list[int]()
+        for _ in range(count):
+            levels = carried.sum(axis=0)
+            levels[found] = -1
+            found.append(int(levels.argmax()))
+            carried *= 1 - 0.7 * self.carried[:, found[-1:]] / self.carried.max(axis=1, keepdims=True).clip(
+                1e-300
+            )
+        return [note_names()[note] for note in found]
 
     def carriers(self, note: int) -> Counter[str]:
         """What each of the user's materials adds to one note's level."""

@@ -118,8 +118,7 @@ def plot_candidates(candidates: Any, without: float | None = None, width: float 
 def plot_over_time(table: Any, width: float = PAGE_WIDTH) -> Figure:
     """A table of hours × (`intensity`, then the levels of notes)."""
     levels, hours = table.drop(columns="intensity"), table.index.to_numpy(float)
-    ranks = levels.rank(axis=1, ascending=False, method="first")
-    shown = levels[(ranks.min() - levels.max()).nsmallest(10).index]
+    shown = levels.iloc[:, :10]
     shown = shown[(shown.mul(np.sqrt(hours), axis=0).sum() / shown.sum()).sort_values(ascending=False).index]
     bands = shown.div(shown.sum(axis=1).clip(lower=1e-12), axis=0).mul(table["intensity"], axis=0)
     figure, axes = new_figure(width=width, height=3.2)

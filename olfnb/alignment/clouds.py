@@ -4,27 +4,27 @@
 
 # %% auto #0
 __all__ = ['Array', 'OVERLAP_CHANNELS', 'SIZE', 'SKETCH_SIZE', 'MOMENTS', 'OWN', 'HEADER', 'Cloud', 'channels_of', 'make_cloud',
-           'channel_overlaps', 'overlap_ratio', 'Packed', 'pack', 'join']
+           'channel_overlaps', 'overlap_ratio', 'record_length', 'Packed', 'pack', 'join']
 
 # %% ../../nbs/methods/alignment/clouds.ipynb #c0e850d8
-from collections import defaultdict
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from rdkit import Chem
 
+from ..core.compiled import compiled
 from ..core.errors import OlfnbError
 
 # %% ../../nbs/methods/alignment/clouds.ipynb #6098c3ae
 Array = NDArray[np.float64]
 
-OVERLAP_CHANNELS = {
-    "percept": ("volume", "C", "H", "O", "N", "S", "positive", "negative"),
-    "shape": ("volume",),
-}
+_EIGHT = ("volume", "C", "H", "O", "N", "S", "positive", "negative")
+OVERLAP_CHANNELS = {"percept": _EIGHT, "balanced": _EIGHT, "shape": ("volume",)}
+_LEAST_CHARGE = 1e-3  # a channel with no more than this is empty, and not noise to be scaled up
 _ELEMENTS = np.array([6, 1, 8, 7, 16])
 _RADII = np.array([Chem.GetPeriodicTable().GetRvdw(number) for number in range(119)])
 _CARBON_VOLUME = 4 / 3 * np.pi * 1.7**3
@@ -33,7 +33,7 @@ _SHAPE_VARIANCE = (_CARBON_VOLUME / np.sqrt(8)) ** (2 / 3) / (2 * np.pi)
 
 
 class Cloud(NamedTuple):
-    """Gaussians: `centers` (n, 3), `variances` (n,) and `amplitudes` (n, channels), or stacks of them."""
+    """Gaussians: `centers` (n, 3), `variances` (n,) and `amplitudes` (n, channels)."""
 
     centers: Array
     variances: Array
@@ -47,8 +47,22 @@ class Cloud(NamedTuple):
 def channels_of(score: str) -> tuple[str, ...]:
     """The names of the channels of a score."""
     if score not in OVERLAP_CHANNELS:
-        raise OlfnbError(f"score must be 'percept' or 'shape', not {score!r}")
+        raise OlfnbError(f"score must be 'percept', 'balanced' or 'shape', not {score!r}")
     return OVERLAP_CHANNELS[score]
+
+
+@compiled(error_model="numpy")
+def _add_own_overlaps(centers: Any, variances: Any, amplitudes: Any, own: Any) -> None:
+    for i in range(len(centers)):
+        for j in range(i + 1):
+            spread, squared = 2 * (variances[i] + variances[j]), 0.0
+            for k in range(3):
+                squared += (centers[i, k] - centers[j, k]) * (centers[i, k] - centers[j, k])
+            integral = math.exp(-squared / spread) / (math.pi * spread * math.sqrt(math.pi * spread))
+            for channel in range(len(own)):
+                own[channel] += (
+                    (1 if i == j else 2) * integral * amplitudes[i, channel] * amplitudes[j, channel]
+                )
 
 
 def make_cloud(
@@ -64,7 +78,12 @@ def make_cloud(
     amplitudes[:, 1:6] = numbers[:, None] == _ELEMENTS
     amplitudes[:, 6] = np.maximum(charges, 0)
     amplitudes[:, 7] = np.maximum(-charges, 0)
-    return Cloud(positions, _RADII[numbers], amplitudes)
+    cloud = Cloud(np.ascontiguousarray(positions, float), _RADII[numbers], amplitudes)
+    if score == "balanced":
+        own = np.zeros(len(_EIGHT))
+        _add_own_overlaps(*cloud, own)
+        amplitudes /= np.sqrt(np.where(amplitudes.max(0) > _LEAST_CHARGE, own, np.inf))
+    return cloud
 
 # %% ../../nbs/methods/alignment/clouds.ipynb #9cd4f118
 def _squared_distances(x: Array, y: Array) -> Array:
@@ -84,61 +103,118 @@ def overlap_ratio(overlap: Array, own_a: Array, own_b: Array) -> Array:
     return np.asarray(np.minimum(overlap / (own_a + own_b - overlap), 1))
 
 # %% ../../nbs/methods/alignment/clouds.ipynb #c611dfd1
-def _principal_frames(stack: Cloud) -> tuple[Array, Array]:
-    """The motions (m, 4, 4) that take m clouds to their principal frames, and their variances (m, 3) there."""
-    middle = stack.centers.mean(1, keepdims=True)
-    centered = stack.centers - middle
-    moments, axes = np.linalg.eigh(centered.mT @ centered / centered.shape[1])
-    axes = axes[..., ::-1]
+_HYDROGEN = float(_RADII[1])
+
+
+@compiled(error_model="numpy")
+def _to_principal_frame(centers: Any, frame: Any) -> None:
+    """Move `centers` to their principal frame, and turn `frame`, a unit matrix, into that motion."""
+    size = len(centers)
+    for k in range(3):
+        for i in range(size):
+            frame[k, 3] -= centers[i, k] / size
+        for i in range(size):
+            centers[i, k] += frame[k, 3]
+    for turn in range(
+        18
+    ):  # Jacobi's method: each turn ends the correlation of two axes, and puts the longer first
+        p, q = (0, 1) if turn % 3 == 0 else (0, 2) if turn % 3 == 1 else (1, 2)
+        excess = shared = 0.0
+        for i in range(size):
+            excess += centers[i, p] * centers[i, p] - centers[i, q] * centers[i, q]
+            shared += centers[i, p] * centers[i, q]
+        angle = 0.5 * math.atan2(2 * shared, excess)
+        c, s = math.cos(angle), math.sin(angle)
+        for i in range(size):
+            x, y = centers[i, p], centers[i, q]
+            centers[i, p], centers[i, q] = c * x + s * y, c * y - s * x
+        for k in range(4):
+            x, y = frame[p, k], frame[q, k]
+            frame[p, k], frame[q, k] = c * x + s * y, c * y - s * x
     # An axis points to the side with the longer tail, so the frame does not depend on the pose given.
-    along = centered @ axes
-    axes = axes * np.where((along * along * along).sum(1, keepdims=True) < 0, -1, 1)
-    axes[..., 2] *= np.sign(np.linalg.det(axes))[:, None]  # never a mirror image
-    frames = np.tile(np.eye(4), (len(axes), 1, 1))
-    frames[:, :3, :3] = axes.mT
-    frames[:, :3, 3] = -(middle @ axes)[:, 0]
-    return frames, moments[:, ::-1] + stack.variances.mean(1, keepdims=True)
+    for p in range(2):
+        skew = 0.0
+        for i in range(size):
+            skew += centers[i, p] * centers[i, p] * centers[i, p]
+        if skew < 0:
+            for axis in (p, 2):  # z turns over too: never a mirror image
+                for i in range(size):
+                    centers[i, axis] *= -1
+                for k in range(4):
+                    frame[axis, k] *= -1
 
 
-def _is_heavy(cloud: Cloud) -> NDArray[np.bool_]:
-    return np.asarray(cloud.variances != _RADII[1])
-
-
-def _sketch(stack: Cloud) -> Cloud:
-    """Merge hydrogens into their nearest heavy atoms, in m clouds with the same numbers of each."""
-    heavy = stack.centers[_is_heavy(stack)].reshape(len(stack.centers), -1, 3)
-    if heavy.shape[1] in (0, stack.centers.shape[1]):
-        return stack
-    nearest = _squared_distances(stack.centers, heavy).argmin(-1)
-    members = (nearest[:, None, :] == np.arange(heavy.shape[1])[:, None]).astype(float)
-    shares = members / np.maximum(members.sum(-1, keepdims=True), 1)
-    centers = shares @ stack.centers
-    spread = stack.variances[:, None, :] + _squared_distances(centers, stack.centers) / 3
-    variances = np.maximum((shares * spread).sum(-1), _RADII[1])  # an atom on top of another has no members
-    return Cloud(centers, variances, members @ stack.amplitudes)
+@compiled(error_model="numpy")
+def _sketch(full: Any, size: int, sketch: Any) -> None:
+    """Merge each hydrogen of the table `full` into its nearest heavy atom. The last row of `sketch` counts the parts."""
+    for i in range(size):
+        home, least, place = 0, np.inf, 0
+        for j in range(size):
+            if full[3, j] != _HYDROGEN:
+                squared = 0.0
+                for k in range(3):
+                    squared += (full[k, i] - full[k, j]) * (full[k, i] - full[k, j])
+                if squared < least or i == j:
+                    home, least = place, squared
+                place += 1
+        for k in range(len(full)):
+            sketch[k, home] += full[k, i]
+        for k in range(3):
+            sketch[3, home] += full[k, i] * full[k, i] / 3
+        sketch[-1, home] += 1
+    for j in range(sketch.shape[1]):
+        if sketch[-1, j]:
+            for k in range(4):
+                sketch[k, j] /= sketch[-1, j]
+            for k in range(3):
+                sketch[3, j] -= sketch[k, j] * sketch[k, j] / 3
 
 # %% ../../nbs/methods/alignment/clouds.ipynb #c395a4de
 # The header: the numbers of Gaussians in the cloud and the sketch, three principal variances, the own overlap.
 SIZE, SKETCH_SIZE, MOMENTS, OWN, HEADER = 0, 1, 2, 5, 6
+_UNMOVED = np.eye(4)[None]
 
 
-def _table(stack: Cloud) -> Array:
-    count, size, channels = stack.amplitudes.shape
-    table = np.zeros((count, 4 + channels, -(-size // 4) * 4))
-    table[:, 3] = 1
-    table[:, :3, :size] = stack.centers.mT
-    table[:, 3, :size] = stack.variances
-    table[:, 4:, :size] = stack.amplitudes.mT
-    return table.reshape(count, -1)
+def record_length(size: Any, sketch_size: Any, channels: int) -> Any:
+    """How many numbers a packed cloud takes."""
+    return HEADER + (4 + channels) * (((size + 3) & -4) + ((sketch_size + 3) & -4))
 
 
-def _records(stack: Cloud) -> tuple[NDArray[np.float32], Array]:
-    frames, moments = _principal_frames(stack)
-    stack = stack._replace(centers=stack.centers @ frames[:, :3, :3].mT + frames[:, None, :3, 3])
-    sketch = _sketch(stack)
-    sizes = np.tile([stack.centers.shape[1], sketch.centers.shape[1]], (len(frames), 1))
-    own = channel_overlaps(stack, stack).sum(-1, keepdims=True)
-    return np.hstack([sizes, moments, own, _table(stack), _table(sketch)], dtype=np.float32), frames
+@compiled(error_model="numpy")
+def _write_table(table: Any, size: int, height: int, record: Any, start: int) -> int:
+    """Copy `size` columns, pad them with empty Gaussians, and give the place after them."""
+    for k in range(height):
+        for i in range((size + 3) & -4):
+            record[start] = table[k, i] if i < size else 1.0 if k == 3 else 0.0
+            start += 1
+    return start
+
+
+@compiled(error_model="numpy")
+def _write_record(centers: Any, variances: Any, amplitudes: Any, frame: Any, record: Any) -> None:
+    """Pack a cloud into `record`, which is zero but for its two sizes. `centers` are moved, and `frame` says how."""
+    size, channels = amplitudes.shape
+    full, sketch, own = (
+        np.zeros((4 + channels, size)),
+        np.zeros((5 + channels, size)),
+        np.zeros((1, channels))[0],
+    )
+    _to_principal_frame(centers, frame)
+    _add_own_overlaps(centers, variances, amplitudes, own)
+    for i in range(size):
+        full[3, i] = variances[i]
+        for k in range(3):
+            full[k, i] = centers[i, k]
+            record[MOMENTS + k] += (centers[i, k] * centers[i, k] + variances[i]) / size
+        for channel in range(channels):
+            full[4 + channel, i] = amplitudes[i, channel]
+    total = 0.0
+    for channel in range(channels):
+        total += own[channel]
+    record[OWN] = total
+    _sketch(full, size, sketch)
+    end = _write_table(full, size, 4 + channels, record, np.intp(HEADER))
+    _write_table(sketch, int(record[SKETCH_SIZE]), 4 + channels, record, end)
 
 
 @dataclass(frozen=True)
@@ -148,7 +224,7 @@ class Packed:
     data: NDArray[np.float32]
     bounds: NDArray[np.int64]
     frames: Array
-    channels: int
+    score: str
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -156,7 +232,12 @@ class Packed:
     def __getitem__(self, part: slice) -> "Packed":
         start, stop, _ = part.indices(len(self))
         bounds = self.bounds[start : stop + 1]
-        return Packed(self.data[bounds[0] : bounds[-1]], bounds - bounds[0], self.frames[part], self.channels)
+        return Packed(self.data[bounds[0] : bounds[-1]], bounds - bounds[0], self.frames[part], self.score)
+
+    @property
+    def channels(self) -> int:
+        """The number of channels."""
+        return len(OVERLAP_CHANNELS[self.score])
 
     @property
     def own(self) -> Array:
@@ -169,31 +250,28 @@ class Packed:
         return self.data[self.bounds[:-1] + SIZE].astype(np.int64)
 
 
-def pack(clouds: Sequence[Cloud], channels: int | None = None) -> Packed:
-    """Pack clouds of one score; only an empty list needs `channels`. Clouds of one size are worked on together."""
-    alike = defaultdict(list)
-    for k, cloud in enumerate(clouds):
-        alike[len(cloud.centers), np.count_nonzero(_is_heavy(cloud))].append(k)
-    records: dict[int, NDArray[np.float32]] = {}
-    frames = np.empty((len(clouds), 4, 4))
-    for group in alike.values():
-        for members in (group[start : start + 256] for start in range(0, len(group), 256)):
-            stack = Cloud(*map(np.array, zip(*(clouds[k] for k in members), strict=True)))
-            block, frames[members] = _records(stack)
-            records.update(zip(members, block, strict=True))
-    ordered = [records[k] for k in range(len(clouds))]
-    bounds = np.cumsum([0, *map(len, ordered)], dtype=np.int64)
-    data = np.concatenate([np.empty(0, np.float32), *ordered])
-    return Packed(data, bounds, frames, channels or clouds[0].amplitudes.shape[1])
+def pack(clouds: Sequence[Cloud], score: str = "percept") -> Packed:
+    """Pack clouds that were made for this `score`."""
+    channels, bounds, sizes = len(channels_of(score)), [0], []
+    for cloud in clouds:
+        if cloud.amplitudes.shape != (len(cloud.centers), channels):
+            raise ValueError(f"a cloud was not made for the score {score!r}")
+        sizes.append((len(cloud.centers), max(1, int(np.count_nonzero(cloud.variances != _HYDROGEN)))))
+        bounds.append(bounds[-1] + record_length(*sizes[-1], channels))
+    data, frames = np.zeros(bounds[-1], np.float32), _UNMOVED.repeat(len(clouds), axis=0)
+    for cloud, start, counts, frame in zip(clouds, bounds, sizes, frames, strict=False):
+        data[start + SIZE], data[start + SKETCH_SIZE] = counts
+        _write_record(cloud.centers.copy(), cloud.variances, cloud.amplitudes, frame, data[start:])
+    return Packed(data, np.array(bounds, np.int64), frames, score)
 
 
 def join(parts: Sequence[Packed]) -> Packed:
     """The clouds of several packs of one score, in order."""
-    if len({part.channels for part in parts}) != 1:
+    if len({part.score for part in parts}) != 1:
         raise ValueError("clouds of different scores cannot be compared")
     bounds = np.cumsum(np.concatenate([[0], *(np.diff(part.bounds) for part in parts)]), dtype=np.int64)
     data, frames = (
         np.concatenate([part.data for part in parts]),
         np.concatenate([part.frames for part in parts]),
     )
-    return Packed(data, bounds, frames, parts[0].channels)
+    return Packed(data, bounds, frames, parts[0].score)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['WIDTH', 'Lanes', 'Rows', 'Floats', 'splat', 'lane_numbers', 'where', 'maximum', 'sqrt', 'floats', 'rows',
-           'local_rows', 'tile', 'group_sum', 'largest', 'exp2', 'rough_exp2']
+           'local_rows', 'tile', 'group_sum', 'largest', 'exp2', 'rough_exp2', 'rough_power']
 
 # %% ../../nbs/methods/alignment/lanes.ipynb #e8135cda
 import operator
@@ -14,10 +14,12 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 # %% ../../nbs/methods/alignment/lanes.ipynb #427fd656
-WIDTH = 16
+_TRIPLE, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+WIDTH = 16 if "+avx512f" in _FEATURES.split(",") else 8
 Lanes: TypeAlias = Any
 Rows: TypeAlias = Any
 Floats: TypeAlias = Any
@@ -135,7 +137,9 @@ def maximum(_: Any, a: Any, b: Any) -> Any:
 @_primitive
 def sqrt(_: Any, a: Any) -> Any:
     """The square root of each lane."""
-    return _lanes(a), _on_vectors(lambda builder, vector: _call(builder, "llvm.sqrt.v16f32", _VECTOR, vector))
+    return _lanes(a), _on_vectors(
+        lambda builder, vector: _call(builder, f"llvm.sqrt.v{WIDTH}f32", _VECTOR, vector)
+    )
 
 # %% ../../nbs/methods/alignment/lanes.ipynb #5833b936
 @_primitive
@@ -250,7 +254,7 @@ def exp2(_: Any, x: Any) -> Any:
         fraction = builder.fsub(power, builder.fsub(rounded, magic))
         value, *others = map(_VECTOR, _QUARTIC)
         for coefficient in others:
-            value = _call(builder, "llvm.fmuladd.v16f32", _VECTOR, value, fraction, coefficient)
+            value = _call(builder, f"llvm.fmuladd.v{WIDTH}f32", _VECTOR, value, fraction, coefficient)
         return builder.bitcast(
             builder.add(builder.bitcast(value, _INTEGERS), _shifted(builder, rounded, 23)), _VECTOR
         )
@@ -264,8 +268,19 @@ def rough_exp2(_: Any, x: Any) -> Any:
 
     def emit(builder: Any, power: Any) -> Any:
         # 256 fixes the binary point, 127 is the exponent's bias, and 0.0564 makes the mean error zero.
-        biased = _arithmetic("fadd")(builder, power, _VECTOR(256 + 127 - 0.0564))
+        biased = power
         bits = _shifted(builder, _larger(builder, biased, _VECTOR(256 + 127 + _FLOOR)), 8)
         return builder.fneg(builder.bitcast(bits, _VECTOR))  # the shift has set the sign bit
+
+    return _lanes(x), _on_vectors(emit)
+
+
+@_primitive
+def rough_power(_: Any, x: Any) -> Any:
+    """The power of which `rough_exp2` gives x."""
+
+    def emit(builder: Any, number: Any) -> Any:
+        bits = builder.sitofp(builder.bitcast(number, _INTEGERS), _VECTOR)
+        return builder.fadd(builder.fmul(bits, _VECTOR(2.0**-23)), _VECTOR(256.0))
 
     return _lanes(x), _on_vectors(emit)

@@ -9,8 +9,6 @@ __all__ = ['Overlay', 'overlay']
 from dataclasses import dataclass
 from typing import Any
 
-from rdkit import Chem
-
 from .clouds import OVERLAP_CHANNELS, Array, Cloud, channel_overlaps, pack
 from .search import best_pose
 from .structures import Structure
@@ -24,8 +22,14 @@ class Overlay:
     transform: Array  # 4×4, moves b's coordinates onto a
     score: str
     clouds: tuple[Cloud, Cloud]  # of the best pair of conformers, before the move
-    mols: tuple[Any, Any]  # the same two as RDKit molecules
+    conformers: tuple[tuple[Structure, int], tuple[Structure, int]]  # the same two: a structure and a number
     frame: Array  # 4×4, takes a to its principal frame
+
+    @property
+    def mols(self) -> tuple[Any, Any]:
+        """RDKit molecules of the best pair of conformers, before the move."""
+        (a, i), (b, j) = self.conformers
+        return a.conformer(i), b.conformer(j)
 
     def overlaps(self, first: Cloud, second: Cloud) -> dict[str, float]:
         """The overlap of two clouds as they lie, by channel."""
@@ -39,23 +43,19 @@ class Overlay:
     @property
     def poses(self) -> tuple[Any, Any]:
         """RDKit molecules of a, where it was, and of b, aligned to it."""
-        fixed, moved = map(Chem.Mol, self.mols)
+        fixed, moved = self.mols
         conformer = moved.GetConformer()
         conformer.SetPositions(conformer.GetPositions() @ self.transform[:3, :3].T + self.transform[:3, 3])
         return fixed, moved
 
 
-def _one_conformer(structure: Structure, number: int) -> Any:
-    mol = Chem.Mol(structure.binary)
-    return Chem.Mol(mol, confId=mol.GetConformers()[number].GetId()) if mol.GetNumConformers() > 1 else mol
-
-
 def overlay(a: Structure, b: Structure, score: str = "percept", method: str = "fast") -> Overlay:
     """The best overlay over all pairs of conformers."""
     clouds, n = a.clouds(score) + b.clouds(score), len(a.positions)
-    packed = pack(clouds)
+    packed = pack(clouds, score)
     i, j, similarity, transform = best_pose(
         packed, [(i, j) for i in range(n) for j in range(n, len(clouds))], method
     )
-    mols = _one_conformer(a, i), _one_conformer(b, j - n)
-    return Overlay(similarity, transform, score, (clouds[i], clouds[j]), mols, packed.frames[i])
+    return Overlay(
+        similarity, transform, score, (clouds[i], clouds[j]), ((a, i), (b, j - n)), packed.frames[i]
+    )

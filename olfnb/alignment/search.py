@@ -21,9 +21,15 @@ from ..core.errors import OlfnbError
 # %% ../../nbs/methods/alignment/search.ipynb #6bd601e4
 def rotation(quaternion: ArrayLike) -> Array:
     """The rotation matrix of a quaternion (w, x, y, z). Its determinant is +1: no search can mirror a molecule."""
-    w, *axis = np.asarray(quaternion, float) / np.linalg.norm(np.asarray(quaternion, float))
-    cross = np.cross(np.eye(3), axis)
-    return np.asarray(np.eye(3) + 2 * w * cross + 2 * cross @ cross)
+    w, x, y, z = np.asarray(quaternion, float).tolist()
+    s = 2 / (w * w + x * x + y * y + z * z)
+    return np.array(
+        [
+            [1 - s * (y * y + z * z), s * (x * y - w * z), s * (x * z + w * y)],
+            [s * (x * y + w * z), 1 - s * (x * x + z * z), s * (y * z - w * x)],
+            [s * (x * z - w * y), s * (y * z + w * x), 1 - s * (x * x + y * y)],
+        ]
+    )
 
 
 def _as_lanes(values: ArrayLike, share: int) -> NDArray[np.float32]:
@@ -50,19 +56,23 @@ def _scout_starts() -> NDArray[np.float32]:
     cube = [q for q in product((-1, 0, 1), repeat=4) if q > (0, 0, 0, 0) and q.count(0) != 1]
     crosswise = [[0, 0, 0, *_unit(q)] for q in cube if abs(rotation(q)[0, 0]) < 0.5]
     return _as_lanes(
-        np.vstack([parallel, crosswise, _random_starts((kernel.MAX_ROUNDS - 2) * WIDTH, seed=0)]), 1
+        np.vstack([parallel, crosswise, _random_starts((kernel.MAX_ROUNDS - 2) * kernel.SCOUTS, seed=0)]), 1
     )
 
 
 @cache
 def _annealing_moves(steps: int = 2000) -> NDArray[np.float32]:
     random = np.random.default_rng(2)
-    temperature = np.geomspace(0.1, 1e-5, steps).repeat(4)[:, None]
+    temperature = np.geomspace(0.1, 1e-5, steps).repeat(kernel.CHAINS)[:, None]
     moves = np.sqrt(temperature) * random.normal(size=(len(temperature), 6))
-    return _as_lanes(np.hstack([moves, temperature * random.exponential(size=temperature.shape)]), 4)
+    return _as_lanes(
+        np.hstack([moves, temperature * random.exponential(size=temperature.shape)]), WIDTH // kernel.CHAINS
+    )
 
 # %% ../../nbs/methods/alignment/search.ipynb #0c45925b
 METHODS = ("fast", "thorough", "anneal")
+_TERRAIN = {"percept": kernel.SMOOTH, "shape": kernel.BUMPY, "balanced": kernel.RUGGED}
+_SLACK = np.ones(WIDTH, np.float32)  # a vector may be read past the last row
 
 
 def check_method(method: str) -> None:
@@ -74,7 +84,7 @@ def check_method(method: str) -> None:
 def _room(largest: int) -> NDArray[np.float32]:
     """Working memory for clouds of up to this size, starting on a cache line."""
     room = np.empty(
-        (kernel.MAX_ROUNDS * kernel.STATE + 1) * WIDTH + 3 * largest * (largest + WIDTH), np.float32
+        (kernel.MAX_ROUNDS * kernel.STATE + 1) * kernel.SCOUTS + 3 * largest * (largest + WIDTH), np.float32
     )
     return room[-room.ctypes.data % 64 // 4 :]
 
@@ -84,15 +94,22 @@ def _run(clouds: Packed, pairs: NDArray[np.int64], method: str) -> NDArray[np.fl
     if pairs.size and not 0 <= pairs.min() <= pairs.max() < len(clouds):
         raise IndexError("a pair names a cloud that is not there")
     results = np.empty((len(pairs), kernel.POINT + 1), np.float32)
-    data = np.concatenate([clouds.data, np.ones(WIDTH, np.float32)])  # a vector may be read past the last row
+    data = np.concatenate([clouds.data, _SLACK])
     job: tuple[Any, ...] = data, clouds.bounds, clouds.channels, pairs
     memory = _room(int(clouds.sizes.max(initial=0))), results
     if method == "fast":
-        kernel.scout_and_polish(*job, _scout_starts(), *memory)
+        kernel.scout_and_polish(*job, _scout_starts(), *memory, _TERRAIN[clouds.score])
     elif method == "thorough":
-        kernel.climb_all(*job, _as_lanes(_random_starts(300, seed=1), 4), *memory, kernel.CLIMB_STEPS)
+        kernel.climb_all(
+            *job, _as_lanes(_random_starts(300, seed=1), kernel.SHARE), *memory, kernel.CLIMB_STEPS
+        )
     else:
-        kernel.anneal(*job, _as_lanes(_random_starts(4, seed=3), 4), *memory, _annealing_moves())
+        kernel.anneal(
+            *job,
+            _as_lanes(_random_starts(kernel.CHAINS, seed=3), WIDTH // kernel.CHAINS),
+            *memory,
+            _annealing_moves(),
+        )
     return results
 
 

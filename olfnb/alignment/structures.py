@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from rdkit import Chem
 
 from .clouds import Array, Cloud, Packed, channels_of, join, make_cloud, pack
 from ..chem.charges import atomic_numbers, check_charges, partial_charges
-from ..chem.conformers import make_conformers, positions
+from ..chem.conformers import make_conformers, positions, with_hydrogens
 from ..core.blocks import batched
 from ..core.errors import MoleculeError, OlfnbError, refuse_options
 from ..core.text import join_notes
@@ -35,11 +36,16 @@ class Structure(NamedTuple):
     binary: bytes  # the RDKit molecule
     note: str
 
+    def conformer(self, number: int) -> Any:
+        """An RDKit molecule with its hydrogens and this one conformer."""
+        mol = Chem.Mol(self.binary)
+        return with_hydrogens(Chem.Mol(mol, confId=mol.GetConformers()[number].GetId()))
+
     def clouds(self, score: str) -> list[Cloud]:
         """One cloud for each conformer."""
         return [
-            make_cloud(self.numbers, *conformer, score)
-            for conformer in zip(self.positions, self.charges, strict=True)
+            make_cloud(self.numbers, self.positions[k], self.charges[k], score)
+            for k in range(len(self.charges))
         ]
 
 
@@ -69,9 +75,14 @@ class ShapeOptions:
     def build(self, molecule: Material) -> Structure:
         """The structure of a molecule, or a `MoleculeError`."""
         posed = molecule.or_raise().mol is not None
-        mol, note = make_conformers(molecule.mol if posed else molecule.smiles, self.n_conformers, self.seed)
-        numbers, points = atomic_numbers(mol), positions(mol)
-        if self.score == "percept":
+        if posed and self.score == "shape":  # it is only read, and needs no hydrogens
+            mol, note = molecule.mol, ""
+        else:
+            mol, note = make_conformers(
+                molecule.mol if posed else molecule.smiles, self.n_conformers, self.seed
+            )
+        numbers, points = atomic_numbers(mol), positions(mol)[: self.n_conformers]
+        if self.score != "shape":
             charges, remark = partial_charges(mol, self.charges)
         elif numbers.max() > 1:
             charges, remark = np.zeros(points.shape[:2]), ""
@@ -119,10 +130,9 @@ class Shapes:
 
 def pack_shapes(structures: Iterable[Structure | Material], score: str = "percept") -> Shapes:
     """Pack structures, reading them a few thousand at a time. A molecule that failed has no clouds."""
-    channels, counts = len(channels_of(score)), [0]
-    parts = [pack([], channels)]
+    counts, parts = [0], [pack([], score)]
     for batch in batched(structures, 4096):
         clouds = [[] if isinstance(item, Material) else item.clouds(score) for item in batch]
         counts += map(len, clouds)
-        parts.append(pack([cloud for group in clouds for cloud in group], channels))
+        parts.append(pack([cloud for group in clouds for cloud in group], score))
     return Shapes(join(parts), np.cumsum(counts, dtype=np.int64))

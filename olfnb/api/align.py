@@ -9,12 +9,13 @@ __all__ = ['Alignment', 'align', 'Matches', 'best_matches']
 import html
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..alignment.batches import Built, build_one, build_structures
+from ..alignment.batches import Built, build_one, build_structures, label_of
 from ..alignment.matrix import score_matrix
 from ..alignment.overlay import Overlay, overlay
 from ..alignment.search import check_method
@@ -39,10 +40,21 @@ def _titled(mol: Any, title: str, fields: dict[str, Any]) -> Any:
 class Alignment(Overlay, Result):
     """The best overlay of b on a: `similarity`, `channels`, `transform`, `poses`, `names` and `notes`."""
 
-    names: tuple[str, str]
-    remarks: tuple[str, str]  # what was assumed about each molecule
+    titles: tuple[str, str]
     endings = (*Result.endings, ".sdf")
     _page = "alignment"
+
+    @cached_property
+    def names(self) -> tuple[str, str]:
+        """What to call a and b."""
+        return label_of(self.titles[0], self.conformers[0][0]), label_of(
+            self.titles[1], self.conformers[1][0]
+        )
+
+    @property
+    def remarks(self) -> tuple[str, str]:
+        """What was assumed about each."""
+        return self.conformers[0][0].note, self.conformers[1][0].note
 
     @property
     def summary(self) -> str:
@@ -101,7 +113,7 @@ class Alignment(Overlay, Result):
 
 def _aligned(a: tuple[str, Structure], b: tuple[str, Structure], score: str, method: str) -> Alignment:
     found = overlay(a[1], b[1], score, method)
-    return Alignment(**vars(found), names=(a[0], b[0]), remarks=(a[1].note, b[1].note))
+    return Alignment(**vars(found), titles=(a[0], b[0]))
 
 
 def align(
@@ -120,9 +132,10 @@ def align(
     Parameters
     ----------
     a, b : each a name, CAS number, SMILES, InChI, RDKit molecule or one-molecule file. 3D coordinates are kept.
-    score : "percept", eight channels over all atoms, or "shape", heavy atoms as in ROCS and RDKit.
+    score : "percept", eight channels over all atoms; "balanced", the same with each channel counting alike;
+        or "shape", heavy atoms as in ROCS and RDKit.
     method : "fast", "thorough" (300 starts) or "anneal" (simulated annealing).
-    charges : for "percept": "gasteiger", or "xtb" with the `paper` extra.
+    charges : for the eight channels: "gasteiger", or "xtb" with the `paper` extra.
     n_conformers, seed : the best pair among this many conformers of each molecule counts.
     materials : your own table of trade names.
 
@@ -255,4 +268,4 @@ def best_matches(
         similarity=[value for value, _ in ranked] + [np.nan] * len(failed),
     )
     hits = [(material.label, found) for material, found in best if found]
-    return Matches(table, count, (label, structure), hits, score, method)
+    return Matches(table, count, (label_of(label, structure), structure), hits, score, method)

@@ -126,7 +126,10 @@ def align(
         ),
     ] = None,
     score: Annotated[
-        Literal["percept", "shape"], typer.Option(help="Eight channels, or the shape of the heavy atoms.")
+        Literal["percept", "balanced", "shape"],
+        typer.Option(
+            help="Eight channels, summed as they are or scaled to count alike; or the shape of the heavy atoms."
+        ),
     ] = "percept",
     method: Annotated[
         Literal["fast", "thorough", "anneal"], typer.Option(help="The search for the best pose.")

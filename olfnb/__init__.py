@@ -18,6 +18,7 @@ _HOMES = {
     "OdorRegressor": "percepts.estimators",
     "OlfnbError": "core.errors",
     "PerceptualSpace": "space.model",
+    "ShapeLibrary": "alignment.library",
     "Source": "files.tables",
     "align": "api.align",
     "best_matches": "api.align",
@@ -38,6 +39,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:  # the same names, for editors and type checkers
+    from .alignment.library import ShapeLibrary as ShapeLibrary
     from .api.align import align as align
     from .api.align import best_matches as best_matches
     from .api.alignment_space import AlignmentSpace as AlignmentSpace

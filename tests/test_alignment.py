@@ -1,6 +1,7 @@
 """The overlap, its gradient, the search, and the public functions built on them."""
 
 import os
+import pickle
 import subprocess
 import sys
 
@@ -18,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 
 from olfnb.alignment import kernel
 from olfnb.alignment.clouds import channel_overlaps, make_cloud, pack
+from olfnb.alignment.lanes import WIDTH
 from olfnb.alignment.search import METHODS, similarities
 from olfnb.alignment.structures import ShapeOptions, pack_shapes
 from olfnb.api.align import align, best_matches
@@ -34,7 +36,7 @@ ODORANTS = sorted(
     {entry.smiles for entry in bundled_molecules().materials()[:713] if len(entry.smiles) < 45}
 )[::15]
 scores, seeds, odorants = (
-    st.sampled_from(["percept", "shape"]),
+    st.sampled_from(["percept", "balanced", "shape"]),
     st.integers(0, 2**32),
     st.sampled_from(ODORANTS),
 )
@@ -57,7 +59,7 @@ def random_cloud(random, size, score):
     return make_cloud(numbers, random.normal(0, 1.5, (size, 3)), random.normal(0, 0.3, size), score)
 
 
-@pytest.mark.parametrize("score", ["percept", "shape"])
+@pytest.mark.parametrize("score", ["percept", "balanced", "shape"])
 def test_the_overlap_agrees_with_numerical_integration(score):
     result = align("2-acetylthiazole", "furfural", score=score)
     a, b = result.clouds[0], result.clouds[1].moved(result.transform)
@@ -79,8 +81,8 @@ def test_the_overlap_agrees_with_numerical_integration(score):
 def test_the_gradient_agrees_with_finite_differences(score, seed, n, m):
     random = np.random.default_rng(seed)
     clouds = [random_cloud(random, n, score), random_cloud(random, m, score)]
-    packed = pack(clouds)
-    start = np.tile(np.append(random.normal(0, 0.5, 3), Rotation.random(None, random).as_quat()), (16, 1))
+    packed = pack(clouds, score)
+    start = np.tile(np.append(random.normal(0, 0.5, 3), Rotation.random(None, random).as_quat()), (WIDTH, 1))
     result = np.empty((1, kernel.POINT + 1), np.float32)
     job = np.pad(packed.data, (0, 16)), packed.bounds, packed.channels, np.array([[0, 1]])
     kernel.climb_all(*job, start.T[None].astype(np.float32, "C"), np.empty(30_000, np.float32), result, 0)
@@ -138,8 +140,9 @@ def test_a_mirror_image_is_not_a_copy(score, seed):
 @pytest.mark.parametrize(
     ("a", "b"), [("octane", "CCCCCCCC"), ("S", "S"), ("CCCCCCCCCC=O", "O=CCCCCCCCCC"), ("C[Se]C", "[Se](C)C")]
 )
-def test_a_molecule_matches_itself_though_channels_are_empty(a, b):
-    result = align(a, b)
+@pytest.mark.parametrize("score", ["percept", "balanced"])
+def test_a_molecule_matches_itself_though_channels_are_empty(a, b, score):
+    result = align(a, b, score=score)
     assert result.similarity == 1 and result.channels["N"] == 0 and len(result.channels) == 8
     assert np.isfinite(list(result.channels.values())).all()
 
@@ -153,6 +156,45 @@ def test_shape_is_what_rdkit_scores():
         assert rdGaussianShape.ScoreShape(*theirs, overlay)[1] == pytest.approx(result.similarity, abs=1e-3)
 
 
+def test_balanced_channels_count_alike_and_one_that_both_lack_not_at_all():
+    table = align("hexanol", "hexanethiol", score="balanced").table
+    assert table["own_a"].tolist() == pytest.approx([1, 1, 1, 1, 0, 0, 1, 1, 6])
+    assert table["own_b"].tolist() == pytest.approx([1, 1, 1, 0, 0, 1, 1, 1, 6])
+    assert table["overlap"][["O", "N", "S"]].tolist() == [0, 0, 0] and table["similarity"]["total"] <= 5 / 7
+
+
+def test_balanced_tells_a_thiol_from_an_alcohol_where_percept_does_not():
+    molecules = ["hexanethiol"], ["hexanol", "heptanethiol"]
+    (alcohol, thiol), (balanced_alcohol, balanced_thiol) = (
+        similarity_matrix(*molecules, score=score)[0] for score in ("percept", "balanced")
+    )
+    assert alcohol > thiol and balanced_thiol > balanced_alcohol + 0.15
+
+
+def test_balanced_does_not_scale_up_a_charge_that_is_only_rounding():
+    cloud = make_cloud(np.array([8, 8]), np.eye(3)[:2], np.array([1e-6, -1e-6]), "balanced")
+    assert channel_overlaps(cloud, cloud) == pytest.approx([1, 0, 0, 1, 0, 0, 0, 0])
+
+
+@pytest.mark.parametrize("score", ["balanced", "shape"])
+def test_the_fast_search_keeps_up_with_300_starts(score):
+    clouds = pack_shapes(ShapeOptions(score).attempt_all(ODORANTS), score).clouds
+    pairs = np.transpose(np.triu_indices(len(clouds), 1))
+    close = similarities(clouds, pairs) >= 0.99 * similarities(clouds, pairs, "thorough")
+    assert close.mean() >= {"balanced": 0.995, "shape": 0.98}[score]
+
+
+@pytest.mark.parametrize("score", ["percept", "shape"])
+def test_a_result_keeps_the_molecules_as_they_were_and_leaves_them_alone(score):
+    a, b = posed(CARVONE), Chem.RemoveHs(posed("CCCCCC=O", 1))
+    before = [mol.ToBinary(Chem.PropertyPickleOptions.AllProps) for mol in (a, b)]
+    result = align(a, b, score=score)
+    assert before == [mol.ToBinary(Chem.PropertyPickleOptions.AllProps) for mol in (a, b)]
+    a.GetConformer().SetPositions(positions(a)[0] + 9)
+    assert result.names == (canonical(CARVONE), "CCCCCC=O") and result.poses[1].GetNumAtoms() == 19
+    assert np.array_equal(positions(result.poses[0]), positions(posed(CARVONE)))
+
+
 def test_the_fast_search_keeps_up_with_the_slow_ones():
     clouds = pack_shapes(ShapeOptions().attempt_all(ODORANTS)).clouds
     pairs = np.transpose(np.triu_indices(len(clouds), 1))[::3]
@@ -161,7 +203,7 @@ def test_the_fast_search_keeps_up_with_the_slow_ones():
     assert fast.mean() >= annealed.mean() > 0.99 * thorough.mean()
 
 
-@pytest.mark.parametrize("score", ["percept", "shape"])
+@pytest.mark.parametrize("score", ["percept", "balanced", "shape"])
 def test_a_score_does_not_depend_on_the_batch(score):
     molecules = [*ODORANTS, *TOPS, *(posed(smiles, 1) for smiles in ODORANTS[:20])]
     whole = similarity_matrix(molecules, score=score, n_jobs=1)
@@ -287,4 +329,38 @@ def test_a_processor_without_wide_vectors_gets_the_same_scores(tmp_path):
     plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", code, tmp_path / "plain.npy"], env=os.environ | plain, check=True)
     differences = np.abs(np.load(tmp_path / "plain.npy") - similarity_matrix(ODORANTS[:20]))
+    assert np.quantile(differences, 0.98) < 1e-4 and differences.max() < 0.01
+
+
+ON_ANOTHER_PROCESSOR = """
+import pickle, sys
+from olfnb.alignment import kernel, search
+clouds, pairs = pickle.load(sys.stdin.buffer)
+scores = [search.similarities(packed, pairs) for packed in clouds]
+pickle.dump((kernel.WIDTH, len(kernel.scout_and_polish.stats.cache_hits), scores), sys.stdout.buffer)
+"""
+
+
+@pytest.mark.skipif(WIDTH != 16, reason="needs AVX-512, to run both widths")
+def test_both_widths_agree_and_neither_gets_the_others_code(tmp_path):
+    clouds = [
+        pack_shapes(ShapeOptions(score).attempt_all(ODORANTS), score).clouds
+        for score in ("percept", "balanced", "shape")
+    ]
+    job = pickle.dumps((clouds, np.transpose(np.triu_indices(len(ODORANTS), 1))))
+    # One name and one folder: only the features differ.
+    shared = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_CPU_NAME": "haswell"}
+    narrow, wide, again = (
+        pickle.loads(
+            subprocess.check_output(
+                [sys.executable, "-c", ON_ANOTHER_PROCESSOR],
+                input=job,
+                env=shared | {"NUMBA_CPU_FEATURES": features},
+            )
+        )
+        for features in ("+avx2,+fma", "+avx2,+fma,+avx512f", "+avx2,+fma")
+    )
+    assert (narrow[:2], wide[:2], again[:2]) == ((8, 0), (16, 0), (8, 1))
+    differences = np.abs(np.subtract(narrow[2], wide[2]))
+    assert np.array_equal(narrow[2], again[2])
     assert np.quantile(differences, 0.98) < 1e-4 and differences.max() < 0.01

@@ -200,3 +200,8 @@ def test_a_dask_cluster_survives_a_killed_worker(run, tmp_path, expected):
         before = cluster.scheduler.n_tasks
         assert run(*MANY, "-o", "scores.npy", "--scheduler", cluster.scheduler_address)[0] == 0
         assert np.array_equal(np.load("scores.npy"), expected) and cluster.scheduler.n_tasks >= before + 9
+
+        before = cluster.scheduler.n_tasks
+        assert run(*MANY, "--save", "many.npz", "--scheduler", cluster.scheduler_address)[0] == 0
+        assert cluster.scheduler.n_tasks >= before + 3
+        assert np.array_equal(similarity_matrix("many.npz", executor=client), expected)

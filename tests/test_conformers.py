@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rdkit import Chem
-from rdkit.Chem import rdDepictor
+from rdkit.Chem import rdDepictor, rdMolTransforms
 
 from olfnb.alignment.structures import ShapeOptions
 from olfnb.chem.charges import partial_charges
 from olfnb.chem.conformers import make_conformers, positions
 from olfnb.chem.isomers import choose_isomer
 from olfnb.chem.molecules import canonical, flat, to_mol
+from olfnb.chem.relaxation import force_field
 from olfnb.core.errors import MoleculeError
 from olfnb.materials.lookup import look_up
 
@@ -49,6 +50,24 @@ def test_conformers_differ_for_any_seed_and_extend_a_shorter_list(seed):
     points = positions(conformers("CCCCCCCCCC=O", 5, seed).mol)
     assert len(set(points.var(axis=1).sum(axis=1).round(3))) == 5
     assert np.array_equal(points[:2], positions(conformers("CCCCCCCCCC=O", 2, seed).mol))
+
+
+@pytest.mark.parametrize(
+    "name", ["vanillin", "camphor", "muscone", "Hedione", "geranyl acetate", "C[Se]C", "CB(C)C"]
+)
+def test_a_conformer_lies_at_a_minimum_of_the_force_field(name):
+    field = force_field(mol := conformers(name).mol)
+    ours, points = field.CalcEnergy(), positions(mol)
+    field.Minimize(2000)
+    assert ours - field.CalcEnergy() < 0.3 and np.abs(positions(mol) - points).mean() < 0.15
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_first_conformer_has_flat_rings_and_usual_esters(seed):
+    mol = conformers("CC(C)(C)OC(=O)/C=C/c1ccccc1", seed=seed).mol
+    for pattern in ("O=CO[#6]", "aaaa"):
+        for atoms in mol.GetSubstructMatches(Chem.MolFromSmarts(pattern)):
+            assert abs(rdMolTransforms.GetDihedralDeg(mol.GetConformer(), *atoms)) < 10
 
 
 def test_a_salt_is_embedded_without_its_counter_ion():

@@ -7,7 +7,7 @@ __all__ = ['Built', 'build_structures', 'pack_structures', 'describe_failures', 
 
 # %% ../../nbs/methods/alignment/batches.ipynb #25f8015a
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -23,6 +23,7 @@ from ..chem.molecules import MAX_HEAVY_ATOMS
 from ..core.blocks import batched, map_blocks
 from ..core.cache import fingerprint
 from ..core.errors import MoleculeError
+from ..core.store import checksum
 from ..files.lines import Line, as_line, open_lines
 from ..materials.lookup import Resolver, read_molecule
 from ..materials.material import Material
@@ -35,6 +36,7 @@ class Built(NamedTuple):
     structure: Structure | None
 
 
+_FEW = 400  # conformers; they are made in less time than processes take to start
 _UNUSUAL = Chem.MolFromSmarts("[!+0,!#1&!#6&!#7&!#8&!#9&!#15&!#16&!#17&!#35&!#53]")
 
 
@@ -113,11 +115,16 @@ def build_structures(
     """
     opened, resolver = open_lines(source), Resolver(materials)
     total, lines = opened.total, iter(opened)
-    head = list(islice(lines, None if store else 1))
+    file = opened.source.path  # its checksum stands for its lines, which may not fit in memory
+    head = list(islice(lines, None if store and not file else 1))
     posed = head and isinstance(head[0].structure, Chem.Mol) and head[0].structure.GetNumConformers()
     size = 4096 if posed and options.charges != "xtb" else max(1, 48 // options.n_conformers)
     if store:
-        store /= fingerprint((head, resolver, options, named), "olfnb.alignment.batches")
+        whole = file and (checksum(file), file.suffixes, replace(opened.source, data=None))
+        store /= fingerprint((head, whole, resolver, options, named), "olfnb.alignment.batches")
+    few = total is not None and total * options.n_conformers <= _FEW and options.charges != "xtb"
+    if few and running.get("n_jobs", -1) == -1:
+        running["n_jobs"] = 1
     blocks = map_blocks(
         partial(_build_block, resolver, options, named), batched(chain(head, lines), size),
         processes=True, store=store, total=total and -(-total // size), label="Making 3D structures", **running,
@@ -136,13 +143,9 @@ def pack_structures(built: Iterable[Built], score: str) -> tuple[Shapes, list[Ma
     return pack_shapes(map(noted, built), score), materials
 
 
-def describe_failures(materials: Sequence[Material], most: int = 10) -> str:
+def describe_failures(failures: Mapping[int, Material], most: int = 10) -> str:
     """The first few inputs that failed, counted from 1, with their reasons; "" if none did."""
-    failed = [
-        f"molecule {number} ({row.input[:60]}): {row.problem}"
-        for number, row in enumerate(materials, 1)
-        if row.problem
-    ]
+    failed = [f"molecule {place + 1} ({row.input[:60]}): {row.problem}" for place, row in failures.items()]
     return " | ".join([*failed[:most], f"and {len(failed) - most:,} more"] if failed[most:] else failed)
 
 

@@ -18,7 +18,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 # %% ../../nbs/methods/alignment/lanes.ipynb #427fd656
-_TRIPLE, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+*_, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 WIDTH = 16 if "+avx512f" in _FEATURES.split(",") else 8
 Lanes: TypeAlias = Any
 Rows: TypeAlias = Any
@@ -30,11 +30,11 @@ _INTEGERS = ir.VectorType(_INT, WIDTH)
 
 
 class _LanesType(types.Type):
-    """Sixteen float32 numbers."""
+    """`WIDTH` float32 numbers."""
 
 
 class _MaskType(types.Type):
-    """Sixteen truth values, from a comparison."""
+    """`WIDTH` truth values, from a comparison."""
 
 
 class _RowsType(types.Type):
@@ -118,7 +118,7 @@ def splat(_: Any, number: Any) -> Any:
 
 @_primitive
 def lane_numbers(_: Any) -> Any:
-    """The vector 0, 1, ..., 15."""
+    """The vector 0, 1, 2, ..."""
     return _lanes(), _on_vectors(lambda builder: _VECTOR([float(lane) for lane in range(WIDTH)]))
 
 
@@ -264,12 +264,10 @@ def exp2(_: Any, x: Any) -> Any:
 # %% ../../nbs/methods/alignment/lanes.ipynb #3db47b0e
 @_primitive
 def rough_exp2(_: Any, x: Any) -> Any:
-    """2**x for x <= 0, to a relative error of 4%."""
+    """2**(x - 383), to a relative error of 4%. Of the 383, 256 fix the binary point and 127 are the exponent's bias."""
 
     def emit(builder: Any, power: Any) -> Any:
-        # 256 fixes the binary point, 127 is the exponent's bias, and 0.0564 makes the mean error zero.
-        biased = power
-        bits = _shifted(builder, _larger(builder, biased, _VECTOR(256 + 127 + _FLOOR)), 8)
+        bits = _shifted(builder, _larger(builder, power, _VECTOR(256 + 127 + _FLOOR)), 8)
         return builder.fneg(builder.bitcast(bits, _VECTOR))  # the shift has set the sign bit
 
     return _lanes(x), _on_vectors(emit)
@@ -277,7 +275,7 @@ def rough_exp2(_: Any, x: Any) -> Any:
 
 @_primitive
 def rough_power(_: Any, x: Any) -> Any:
-    """The power of which `rough_exp2` gives x."""
+    """The power for a factor x: `rough_exp2` of this plus y is about x * 2**y."""
 
     def emit(builder: Any, number: Any) -> Any:
         bits = builder.sitofp(builder.bitcast(number, _INTEGERS), _VECTOR)

@@ -33,7 +33,7 @@ def rotation(quaternion: ArrayLike) -> Array:
 
 
 def _as_lanes(values: ArrayLike, share: int) -> NDArray[np.float32]:
-    """Rows of 7 numbers as groups (groups, 7, 16), in which each row fills `share` lanes."""
+    """Rows of 7 numbers as groups (groups, 7, WIDTH), in which each row fills `share` lanes."""
     return np.ascontiguousarray(np.repeat(values, share, axis=0).reshape(-1, WIDTH, 7).mT, np.float32)
 
 
@@ -124,22 +124,28 @@ def similarities(clouds: Packed, pairs: ArrayLike, method: str = "fast") -> Arra
     return overlap_ratio(overlaps, own[indices[:, 0]], own[indices[:, 1]])
 
 
+def _undone(motion: Array) -> Array:
+    """The inverse of a rigid motion."""
+    inverse = motion.copy()
+    inverse[:3, :3], inverse[:3, 3] = motion[:3, :3].T, -motion[:3, 3].dot(motion[:3, :3])
+    return inverse
+
+
 def best_pose(clouds: Packed, pairs: ArrayLike, method: str = "fast") -> tuple[int, int, float, Array]:
     """The most similar of `pairs`: its indices, its similarity, and the 4×4 motion of its second cloud onto its first."""
     indices = _as_pairs(pairs)
-    results = _run(clouds, indices, method).astype(float)
-    scores = overlap_ratio(results[:, kernel.VALUE], *clouds.own[indices.T])
-    (first, second), result = indices[scores.argmax()], results[scores.argmax()]
-    motion: NDArray[Any] = np.eye(4)
-    motion[:3, :3], motion[:3, 3] = (
-        rotation(result[kernel.TURN : kernel.POINT]),
-        result[kernel.SHIFT : kernel.TURN],
-    )
+    results, own = _run(clouds, indices, method).astype(float), clouds.own[indices]
+    scores = overlap_ratio(results[:, kernel.VALUE], own[:, 0], own[:, 1])
+    best = scores.argmax()
+    (first, second), result = indices[best].tolist(), results[best]
+    motion: NDArray[Any] = clouds.frames[first].copy()  # for its last row
+    motion[:3, :3] = rotation(result[kernel.TURN : kernel.POINT])
+    motion[:3, 3] = result[kernel.SHIFT : kernel.TURN]
     if result[kernel.SWAPPED]:
-        motion = np.linalg.inv(motion)
+        motion = _undone(motion)
     return (
-        int(first),
-        int(second),
-        float(scores.max()),
-        np.linalg.solve(clouds.frames[first], motion @ clouds.frames[second]),
+        first,
+        second,
+        float(scores[best]),
+        _undone(clouds.frames[first]).dot(motion).dot(clouds.frames[second]),
     )

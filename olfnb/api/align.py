@@ -9,13 +9,15 @@ __all__ = ['Alignment', 'align', 'Matches', 'best_matches']
 import html
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..alignment.batches import Built, build_one, build_structures, label_of
+from ..alignment.archive import Archive, Hits
+from ..alignment.batches import Built, build_structures, label_of
+from ..alignment.library import one_structure, open_molecules
 from ..alignment.matrix import score_matrix
 from ..alignment.overlay import Overlay, overlay
 from ..alignment.search import check_method
@@ -151,7 +153,7 @@ def align(
     """
     check_method(method)
     options = ShapeOptions(score, charges, n_conformers, seed)
-    return _aligned(build_one(a, options, materials), build_one(b, options, materials), score, method)
+    return _aligned(one_structure(a, options, materials), one_structure(b, options, materials), score, method)
 
 # %% ../../nbs/methods/api/align.ipynb #b22050aa
 @dataclass(frozen=True, eq=False, repr=False)
@@ -161,7 +163,7 @@ class Matches(Result):
     table: Any
     count: int
     query: tuple[str, Structure]
-    hits: list[tuple[str, Structure]]
+    hits: Hits | list[tuple[str, Structure]]
     score: str
     method: str
     endings = (*Result.endings, ".sdf")
@@ -211,6 +213,34 @@ class Matches(Result):
         return f"<p><b>{html.escape(self.summary)}</b></p>{self.table._repr_html_()}"
 
 
+_Ranking = tuple[Any, int, Hits | list[tuple[str, Structure]]]
+
+
+def _rank_stream(built: Iterable[Built], score: str, scoring: Any, top: int | None) -> _Ranking:
+    ranked: list[tuple[float, Built]] = []
+    failed: list[Material] = []
+    count = 0
+    for batch in batched(built, 4096):
+        count += len(batch)
+        scores = scoring(pack_shapes((item.structure or item.material for item in batch), score))[0].tolist()
+        failed += [item.material for item in batch if item.structure is None]
+        ranked += [(value, item) for value, item in zip(scores, batch, strict=True) if item.structure]
+        ranked = sorted(ranked, key=lambda match: -match[0])[:top]
+    best = [item for _, item in ranked]
+    table = listing(
+        [item.material for item in best] + failed,
+        similarity=[value for value, _ in ranked] + [np.nan] * len(failed),
+    )
+    return table, count, [(material.label, found) for material, found in best if found]
+
+
+def _rank_archive(archive: Archive, scoring: Any, top: int | None) -> _Ranking:
+    scores, good = scoring(archive)[0], np.flatnonzero(archive.counts)
+    best = good[np.argsort(-scores[good], kind="stable")[:top]]
+    shown = np.append(best, np.flatnonzero(archive.counts == 0))
+    return archive.table(shown, similarity=scores[shown].astype(float)), len(archive), Hits(archive, best)
+
+
 def best_matches(
     query: Any,
     library: Any,
@@ -230,7 +260,7 @@ def best_matches(
     Parameters
     ----------
     query : one molecule, as in `align`.
-    library : a list of molecules, or a file.
+    library : a list of molecules, a file, or a `ShapeLibrary` that was built with the same options.
     top : how many to keep; by default all. Ties keep the library's order.
     score, method, charges, n_conformers, seed, materials : as in `align`.
     n_jobs, executor : as in `similarity_matrix`.
@@ -251,21 +281,12 @@ def best_matches(
         ShapeOptions(score, charges, n_conformers, seed),
         {"n_jobs": n_jobs, "executor": executor},
     )
-    label, structure = build_one(query, options, materials)
-    reference, count = pack_shapes([structure], score), 0
-    ranked: list[tuple[float, Built]] = []
-    failed: list[Material] = []
-    for batch in batched(build_structures(library, options, materials, named=True, **running), 4096):
-        count += len(batch)
-        packed = pack_shapes((item.structure or item.material for item in batch), score)
-        scores = score_matrix(reference, packed, method=method, **running)[0].tolist()
-        failed += [item.material for item in batch if item.structure is None]
-        ranked += [(value, item) for value, item in zip(scores, batch, strict=True) if item.structure]
-        ranked = sorted(ranked, key=lambda match: -match[0])[:top]
-    best = [item for _, item in ranked]
-    table = listing(
-        [item.material for item in best] + failed,
-        similarity=[value for value, _ in ranked] + [np.nan] * len(failed),
-    )
-    hits = [(material.label, found) for material, found in best if found]
+    opened = open_molecules(library, options)
+    label, structure = one_structure(query, options, materials)
+    scoring = partial(score_matrix, pack_shapes([structure], score), method=method, **running)
+    if isinstance(opened, Archive):
+        table, count, hits = _rank_archive(opened, scoring, top)
+    else:
+        built = build_structures(opened, options, materials, named=True, **running)
+        table, count, hits = _rank_stream(built, score, scoring, top)
     return Matches(table, count, (label_of(label, structure), structure), hits, score, method)

@@ -13,8 +13,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..alignment.batches import build_structures, describe_failures, pack_structures
+from ..alignment.batches import describe_failures
 from ..alignment.clouds import Array
+from ..alignment.library import failures_of, shapes_of
 from ..alignment.matrix import score_matrix
 from ..alignment.structures import ShapeOptions, Shapes
 from ..core.errors import MoleculeError, OlfnbError
@@ -75,12 +76,10 @@ class AlignmentSpace(TransformerMixin, BaseEstimator):
         options = ShapeOptions(self.similarity, self.charges, self.n_conformers, self.seed)
         if isinstance(molecules, np.ndarray) and molecules.shape[1:] == (1,):
             molecules = molecules[:, 0]
-        library, lines = pack_structures(
-            build_structures(molecules, options, n_jobs=self.n_jobs), options.score
-        )
-        if failures := describe_failures(lines):
+        library, lines = shapes_of(molecules, options, n_jobs=self.n_jobs)
+        if failures := describe_failures(failures_of(lines)):
             raise MoleculeError(failures)
-        return library
+        return library[:]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Align all pairs of the molecules `X`, and embed them."""

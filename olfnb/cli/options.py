@@ -71,13 +71,14 @@ _FLAGS = {
 
 
 def _flag(argument: re.Match[str]) -> str:
-    value = f'"{argument[2]}"' if re.search(r"[\s()*]", argument[2] or "") else argument[2] or ""
+    given = argument[2] or argument[3] or ""
+    value = f'"{given}"' if re.search(r"[\s()*]", given) else given
     return f"--{_FLAGS.get(argument[1], argument[1]).replace('_', '-')} {value}".strip()
 
 
 def say(message: str) -> None:
     """Print a message to standard error, with flags for the Python arguments that it names."""
-    print(re.sub(r"`([a-z_]+)=(?:True|'([^'`]*)')?`", _flag, message), file=sys.stderr)
+    print(re.sub(r"`([a-z_]+)=(?:True|'([^'`]*)'|(\d+))?`", _flag, message), file=sys.stderr)
 
 
 def finish_rows(good: int, bad: int, strict: bool) -> None:

@@ -61,6 +61,7 @@ _UNREAD = (
     ".zip",
     ".mol2",
     ".parquet",
+    ".npz",
 )
 
 
@@ -317,6 +318,8 @@ def _open_file(path: Path, source: Source, headed: bool) -> Table:
     ending = _ending(path)
     if not path.is_file():
         raise OlfnbError("this is a folder, not a file" if path.is_dir() else "there is no such file")
+    if ending == ".npz":
+        raise OlfnbError("a .npz file is no table; a shape library serves only for alignment")
     if ending in _UNREAD:
         raise OlfnbError(f"{ending} files cannot be read; save it as .xlsx, .csv, .tsv, .txt, .smi or .sdf")
     check_size(path.stat().st_size, MAX_FILE_BYTES)

@@ -2,33 +2,51 @@
 
 import os
 import re
+import subprocess
 import sys
 import tempfile
+import time
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from harness import process, seconds, table
 from numba import njit
+from numba.core.registry import cpu_target
 from rdkit import Chem, RDConfig
-from rdkit.Chem import rdGaussianShape, rdShapeAlign
+from rdkit.Chem import rdDistGeom, rdForceFieldHelpers, rdGaussianShape, rdShapeAlign
 from samples import everyday
 
 import olfnb
 from olfnb.alignment import kernel
+from olfnb.alignment.archive import to_arrays, write_arrays
+from olfnb.alignment.batches import build_structures
 from olfnb.alignment.clouds import HEADER, pack
 from olfnb.alignment.lanes import WIDTH, floats, largest, local_rows, splat
 from olfnb.alignment.matrix import score_matrix
 from olfnb.alignment.search import similarities
 from olfnb.alignment.structures import ShapeOptions, Structure, pack_shapes
+from olfnb.chem.conformers import _embed
 
 RADIUS, PAIRS = 1.7, 3000
+SCORES = ("shape", "percept", "balanced")
+FEATURES = cpu_target.target_context.codegen().magic_tuple()[-1].split(",")
+NAMES = {"+avx512f": "AVX-512", "+avx2": "AVX2", "+neon": "NEON"}
+INSTRUCTIONS = next(
+    (name for feature, name in NAMES.items() if feature in FEATURES), "the baseline instructions"
+)
+AVX2 = {"NUMBA_CPU_NAME": "znver3", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
+
+
+def odorant_smiles():
+    return sorted({material.smiles for material in everyday() if material.role == "odorant"})
 
 
 def odorants():
-    smiles = sorted({material.smiles for material in everyday() if material.role == "odorant"})
     return [
-        Chem.Mol(item.binary) for item in ShapeOptions().attempt_all(smiles) if isinstance(item, Structure)
+        Chem.Mol(item.binary)
+        for item in ShapeOptions().attempt_all(odorant_smiles())
+        if isinstance(item, Structure)
     ]
 
 
@@ -96,93 +114,188 @@ def ours(mols, score, method="fast"):
     return lambda pairs: similarities(clouds, pairs, method)
 
 
-def measure(aligner, pairs, repeats=3):
-    """Seconds a pair, and the scores."""
-    scores = np.array(aligner(pairs))
-    return seconds(lambda: aligner(pairs), repeats) / len(pairs), scores
+def race(functions, pieces, repeats):
+    """Each function's processor time for all `pieces`. They take turns on each piece, and its fastest run counts."""
+    times = np.empty((repeats, len(pieces), len(functions)))
+    for repeat, piece, function in np.ndindex(times.shape):
+        start = time.process_time()
+        functions[function](pieces[piece])
+        times[repeat, piece, function] = time.process_time() - start
+    return times.min(0).sum(0)
 
 
-def against_peers(title, mols, count):
+def against_peers(title, mols, count, peers):
     pairs = random_pairs(len(mols), count)
-    best = {score: ours(mols, score, "thorough")(pairs) for score in ("shape", "percept")}
-    default = rdGaussianShape.StartMode.A_LA_PUBCHEM
-    aligners = [
-        ("RDKit `rdGaussianShape`, `ROTATE_180`", "shape", gaussian_shape(mols), 3),
-        ("RDKit `rdGaussianShape`, default starts", "shape", gaussian_shape(mols, default), 1),
-        ("RDKit `rdShapeAlign`", "shape", shape_align(mols), 1),
-        *([("CDPKit `FastGaussianShapeAlignment`", "shape", cdpkit(mols), 1)] if find_spec("CDPL") else []),
-        ('**olfnb, `score="shape"`**', "shape", ours(mols, "shape"), 9),
-        ('**olfnb, `score="percept"`**', "percept", ours(mols, "percept"), 9),
-    ]
-    results = [(name, score, *measure(aligner, pairs, repeats)) for name, score, aligner, repeats in aligners]
+    best = {score: ours(mols, score, "thorough")(pairs) for score in SCORES}
+    aligners = [("RDKit `rdGaussianShape`, `ROTATE_180`", "shape", gaussian_shape(mols))]
+    if peers:
+        default = gaussian_shape(mols, rdGaussianShape.StartMode.A_LA_PUBCHEM)
+        aligners += [
+            ("RDKit `rdGaussianShape`, default starts", "shape", default),
+            ("RDKit `rdShapeAlign`", "shape", shape_align(mols)),
+            *([("CDPKit `FastGaussianShapeAlignment`", "shape", cdpkit(mols))] if find_spec("CDPL") else []),
+        ]
+    aligners += [(f'**olfnb, `score="{score}"`**', score, ours(mols, score)) for score in SCORES]
+    found = [np.array(aligner(pairs)) for *_, aligner in aligners]
+    times = race([aligner for *_, aligner in aligners], np.array_split(pairs, 3), 5 if peers else 15) / len(
+        pairs
+    )
     rows = [
         (
             name,
-            f"{time * 1e6:,.1f}",
-            f"{results[0][2] / time:.1f}×",
-            f"{found.mean():.4f}",
-            f"{np.mean(found >= 0.99 * best[score]):.1%}",
+            f"{each * 1e6:,.1f}",
+            f"{times[0] / each:.1f}×",
+            f"{scores.mean():.4f}",
+            f"{np.mean(scores >= 0.99 * best[score]):.1%}",
         )
-        for name, score, time, found in results
+        for (name, score, _), each, scores in zip(aligners, times, found, strict=True)
     ]
     table(
-        title,
+        f"Alignment with {INSTRUCTIONS}: {title}",
         ["Aligner", "µs a pair", "Speed", "Mean Tanimoto", "Within 1% of 300 starts"],
         rows,
         f"{count:,} random pairs of {len(mols)} molecules with {np.mean([mol.GetNumHeavyAtoms() for mol in mols]):.0f} "
-        f"heavy atoms on average; one core; shapes prepared beforehand. All rows but the last score heavy atoms of radius {RADIUS} Å, "
-        "and each aligner reports its own Tanimoto. The last has hydrogens and eight channels.",
+        f"heavy atoms on average; one core; shapes prepared beforehand. All rows but the last two score heavy atoms of radius {RADIUS} Å, "
+        "and each aligner reports its own Tanimoto. The last two have hydrogens and eight channels.",
     )
 
 
-def whole_calls(mols):
+def rdkit_shape(mol):
+    return rdGaussianShape.ShapeInput(mol, -1, *rdkit_options())
+
+
+def rdkit_search(query, shapes):
+    overlay = rdkit_options()[1]
+    return [rdGaussianShape.AlignShapes(query, shape, overlay)[1] for shape in shapes]
+
+
+def from_smiles(score):
+    def embedded(smiles):
+        mol, options = Chem.AddHs(Chem.MolFromSmiles(smiles)), rdDistGeom.ETKDGv3()
+        options.randomSeed = 1
+        rdDistGeom.EmbedMolecule(mol, options)
+        rdForceFieldHelpers.MMFFOptimizeMolecule(mol)
+        return rdkit_shape(mol)
+
+    def mine(smiles):
+        _embed.cache_clear()
+        olfnb.best_matches(smiles[0], smiles[1:], score=score, n_jobs=1)
+
+    def theirs(smiles):
+        rdkit_search(embedded(smiles[0]), map(embedded, smiles[1:]))
+
+    smiles = np.random.default_rng(2027).permutation(odorant_smiles())[:301].tolist()
+    return race([mine, theirs], [smiles], 5)
+
+
+def write_library(path, mols, score, count):
+    options = ShapeOptions(score)
+    built = list(build_structures(mols, options, named=True, n_jobs=1))
+    write_arrays(path, to_arrays((built[k % len(built)] for k in range(count)), options))
+
+
+def from_library(mols, folder, score, top):
+    path, count, shapes = Path(folder, f"{score}.npz"), 30_000, list(map(rdkit_shape, mols))
+    if not path.exists():
+        write_library(path, mols, score, count)
+    queries = range(50, len(mols), 100)
+    mine, theirs = race(
+        [
+            lambda k: olfnb.best_matches(mols[k], path, score=score, top=top, n_jobs=1),
+            lambda k: rdkit_search(shapes[k], shapes),
+        ],
+        queries,
+        5,
+    )
+    return mine / len(queries), theirs / len(queries) * count / len(mols)
+
+
+def single_calls(mols, score):
     shape, overlay = rdkit_options()
-    sample, many = [Chem.Mol(mol) for mol in mols[:500]], [mols[k % len(mols)] for k in range(100_000)]
-    query = rdGaussianShape.ShapeInput(mols[200], -1, shape, overlay)
-    pair_time = measure(gaussian_shape(mols), random_pairs(len(mols), 1000))[0]
-    screen_time = seconds(
-        lambda: [
-            rdGaussianShape.AlignShapes(query, rdGaussianShape.ShapeInput(mol, -1, shape, overlay), overlay)
-            for mol in sample
+    copies, pairs = list(map(Chem.Mol, mols)), random_pairs(len(mols), 300).tolist()
+    functions = [
+        lambda piece: [olfnb.align(mols[i], mols[j], score=score) for i, j in piece],
+        lambda piece: [
+            rdGaussianShape.AlignMol(copies[i], copies[j], shape, shape, overlay) for i, j in piece
+        ],
+    ]
+    return race(functions, [pairs[k::6] for k in range(6)], 9) / len(pairs)
+
+
+def from_mols(mols):
+    n, aligner, pairs = len(mols), gaussian_shape(mols), random_pairs(len(mols), 1000)
+    functions = [
+        lambda _: olfnb.similarity_matrix(mols, score="shape", n_jobs=1),
+        lambda _: aligner(pairs),
+        lambda _: olfnb.similarity_matrix(mols[200:201], mols * 15, score="shape", n_jobs=1),
+        lambda _: rdkit_search(rdkit_shape(mols[200]), map(rdkit_shape, mols)),
+    ]
+    times = race(functions, [None], 3) * [1, n * (n - 1) / 2 / len(pairs), 1, 15]
+    return [
+        (f"`similarity_matrix`, {n} RDKit molecules in 3D", "shape", *times[:2]),
+        (f"one query against {15 * n:,} RDKit molecules in 3D", "shape", *times[2:]),
+    ]
+
+
+def whole_calls(mols):
+    saved = "one query against a saved library of 30,000, loading included"
+    with tempfile.TemporaryDirectory() as folder:
+        jobs = [
+            *(
+                ("one query against 300 odorants, from SMILES", score, *from_smiles(score))
+                for score in SCORES[:2]
+            ),
+            *(
+                (f"{saved}; `top=100`", score, *from_library(mols, folder, score, 100))
+                for score in SCORES[:2]
+            ),
+            ("the same, with a row for every molecule", "shape", *from_library(mols, folder, "shape", None)),
+            *(
+                ("one `align` of two RDKit molecules in 3D", score, *single_calls(mols, score))
+                for score in SCORES[:2]
+            ),
+            *from_mols(mols),
         ]
-    ) / len(sample)
-    couples = list(zip(sample[:200], sample[200:], strict=False))
-    single_time = seconds(
-        lambda: [rdGaussianShape.AlignMol(a, b, shape, shape, overlay) for a, b in couples]
-    ) / len(couples)
-    prepared = library_of(mols, "shape")
-    repeated = pack_shapes(ShapeOptions("shape").attempt_all(mols) * (100_000 // len(mols) + 1), "shape")[
-        :100_000
-    ]
-    n = len(mols)
-    jobs = [
-        (
-            f"`similarity_matrix`, {n} RDKit molecules in 3D",
-            seconds(lambda: olfnb.similarity_matrix(mols, score="shape", n_jobs=1), 2),
-            pair_time * n * (n - 1) / 2,
-        ),
-        (
-            "one query against 100,000 RDKit molecules in 3D",
-            seconds(lambda: olfnb.similarity_matrix(mols[200:201], many, score="shape", n_jobs=1), 1),
-            screen_time * 1e5,
-        ),
-        (
-            "the same, shapes prepared beforehand",
-            seconds(lambda: score_matrix(prepared[200:201], repeated, n_jobs=1)),
-            1e5 * measure(gaussian_shape(mols), np.array([(200, k) for k in range(n)]))[0],
-        ),
-        (
-            "one `align` of two RDKit molecules in 3D",
-            seconds(lambda: [olfnb.align(a, b, score="shape") for a, b in couples]) / len(couples),
-            single_time,
-        ),
-    ]
     table(
-        "Alignment: whole calls",
-        ["Call", "olfnb, s", "RDKit, s", "Speed"],
-        [(name, f"{mine:.3g}", f"{theirs:.3g}", f"{theirs / mine:.1f}×") for name, mine, theirs in jobs],
-        '`score="shape"` on odorants, one core, preparation included. The 100,000 repeat the odorants above. '
-        "RDKit's times (`ROTATE_180`) are scaled up from samples of 200 to 1,000 pairs.",
+        f"Alignment with {INSTRUCTIONS}: whole calls",
+        ["Call", "Score", "olfnb, s", "RDKit, s", "Speed"],
+        [
+            (name, score, f"{mine:.3g}", f"{theirs:.3g}", f"{theirs / mine:.1f}×")
+            for name, score, mine, theirs in jobs
+        ],
+        "Odorants, one core, processor time, preparation included. RDKit always scores shape alone (`ROTATE_180`). From SMILES it "
+        "uses ETKDG and MMFF94; against the saved library, its shapes are in memory. The large inputs repeat the odorants above, "
+        "and RDKit's times for them are scaled up from one pass.",
+    )
+
+
+def a_million(mols):
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "million.npz")
+        write_library(path, mols, "percept", 10**6)
+        command = (
+            sys.executable,
+            "-c",
+            "from olfnb.cli.main import main; main()",
+            "align",
+            "vanillin",
+            path,
+            "-j",
+            "1",
+        )
+        for name, extra in [
+            ("`--top 100`", ["--top", "100"]),
+            ("every row to a .csv", ["-o", Path(folder, "all.csv")]),
+        ]:
+            elapsed, memory, _ = process(*command, *extra)
+            rows.append((name, f"{elapsed:.1f}", f"{memory:.0f}"))
+        size = path.stat().st_size
+    table(
+        f"Alignment with {INSTRUCTIONS}: a million shapes",
+        ["Result", "Seconds", "Peak MB"],
+        rows,
+        f'`olfnb align vanillin million.npz` on one core, start-up included; `score="percept"`. The file has {size / 1e9:.1f} GB.',
     )
 
 
@@ -199,9 +312,9 @@ def threads_and_start(mols):
     with tempfile.TemporaryDirectory() as folder:
         command = sys.executable, "-c", "import olfnb; olfnb.align('vanillin', 'eugenol')"
         for label in ("first ever, compiling the kernel", "compiled before"):
-            time = process(*command, env=os.environ | {"NUMBA_CACHE_DIR": folder})[0]
-            rows.append((f"a new Python and one `align` of two names: {label}", f"{time:.1f} s"))
-    table("Alignment: threads and start-up", ["What", "Result"], rows)
+            elapsed = process(*command, env=os.environ | {"NUMBA_CACHE_DIR": folder})[0]
+            rows.append((f"a new Python and one `align` of two names: {label}", f"{elapsed:.1f} s"))
+    table(f"Alignment with {INSTRUCTIONS}: threads and start-up", ["What", "Result"], rows)
 
 
 @njit
@@ -218,11 +331,11 @@ def multiply_adds(repeats, x):
     return largest(total)
 
 
-def scoring_loop(score):
+def scoring_loop(prepare, score):
     @njit(error_model="numpy")
     def repeat(data, size, room, repeats):
         cloud, point = floats(data, HEADER), local_rows(14)
-        problem = kernel._problem(cloud, size, cloud, size, 1, floats(room, 0))
+        problem = prepare(cloud, size, cloud, size, 1, floats(room, 0))
         for k in range(kernel.POINT):
             point[k] = 0.5
         for _ in range(repeats):
@@ -250,16 +363,16 @@ def arithmetic(small, large):
     peak = 5e6 * 12 * WIDTH * 2 / seconds(lambda: multiply_adds(5_000_000, np.float32(0.5)))
     rows = [("multiply-adds alone (the peak)", f"{peak / 1e9:.0f}", "100%", vector_share(multiply_adds))]
     # Floating-point operations for one pair of atoms in the inner loop, and the poses in one vector.
-    for stage, score, operations, poses in [
-        ("scouts", kernel._score_scouts, 20, 16),
-        ("finalists", kernel._score_finalists, 30, 4),
+    for stage, prepare, score, operations, poses in [
+        ("scouts", kernel._sketch_problem, kernel._score_scouts, 15, WIDTH),
+        ("finalists", kernel._problem, kernel._score_finalists, 30, kernel.FINALISTS),
     ]:
-        repeat = scoring_loop(score)
+        repeat = scoring_loop(prepare, score)
         for mols in (small, large):
             mol = sorted(mols, key=lambda mol: mol.GetNumHeavyAtoms())[len(mols) // 2]
             size, data = (
                 mol.GetNumHeavyAtoms(),
-                np.pad(pack(ShapeOptions("shape").attempt(mol).clouds("shape")).data, (0, WIDTH)),
+                np.pad(pack(ShapeOptions("shape").attempt(mol).clouds("shape"), "shape").data, (0, WIDTH)),
             )
             job = data, size, np.empty(3 * size * (size + WIDTH), np.float32), 20_000
             rate = (
@@ -278,7 +391,7 @@ def arithmetic(small, large):
                 )
             )
     table(
-        "Alignment: distance from the core's peak",
+        f"Alignment with {INSTRUCTIONS}: distance from the core's peak",
         ["Loop", "GFLOP/s", "Of the peak", "Multiply-adds on vector registers"],
         rows,
         "Single precision, one core. Only the inner loop's operations are counted. The last column is read from the "
@@ -287,12 +400,16 @@ def arithmetic(small, large):
 
 
 def main():
-    small, large = odorants(), drugs()
-    against_peers("Alignment: odorants", small, PAIRS)
-    against_peers("Alignment: drug-sized molecules (EGFR ligands, from RDKit's files)", large, PAIRS // 3)
+    small, large, native = odorants(), drugs(), "NUMBA_CPU_FEATURES" not in os.environ
+    against_peers("odorants", small, PAIRS, native)
+    against_peers("drug-sized molecules (EGFR ligands, from RDKit's files)", large, PAIRS // 3, native)
     whole_calls(small)
-    threads_and_start(small)
-    arithmetic(small, large)
+    if native:
+        a_million(small)
+        threads_and_start(small)
+        arithmetic(small, large)
+    if WIDTH == 16:  # the same core, held to AVX2
+        subprocess.run([sys.executable, __file__], env=os.environ | AVX2, check=True)
 
 
 if __name__ == "__main__":

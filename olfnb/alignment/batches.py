@@ -19,6 +19,7 @@ from rdkit import Chem
 
 from .structures import ShapeOptions, Shapes, Structure, pack_shapes
 from ..chem.charges import atomic_numbers
+from ..chem.conformers import positions
 from ..chem.molecules import MAX_HEAVY_ATOMS
 from ..core.blocks import batched, map_blocks
 from ..core.cache import fingerprint
@@ -84,9 +85,7 @@ def _build_ready(line: Line, options: ShapeOptions) -> Built:
     mol = line.structure
     if (options.score, options.n_conformers) != ("shape", 1):
         return _attempt(options, Material(line.name, line.name, mol=mol, other=line.other))
-    points = (
-        mol.GetConformer().GetPositions().astype(np.float32).astype(float)[None]
-    )  # rounded as all others are
+    points = positions(mol)[:1]
     structure = Structure(atomic_numbers(mol), points, np.zeros(points.shape[:2]), b"", "")
     return Built(Material(line.name, line.name, other=line.other), structure)
 

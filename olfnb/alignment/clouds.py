@@ -71,7 +71,7 @@ def make_cloud(
     """The cloud of a molecule, from atomic numbers (n,), positions in Å (n, 3) and partial charges (n,)."""
     amplitudes = np.empty((len(numbers), len(channels_of(score))))
     if score == "shape":
-        centers = positions[numbers > 1]
+        centers = positions.compress(numbers > 1, axis=0)
         amplitudes[:] = _CARBON_VOLUME
         return Cloud(centers, np.full(len(centers), _SHAPE_VARIANCE), amplitudes[: len(centers)])
     amplitudes[:, 0] = 1

@@ -54,7 +54,7 @@ _Kernel = Callable[..., Any]
 # The fixed cloud's table and size, the moving cloud's, and room for the constants of their atom pairs.
 _Problem = tuple[Floats, int, Floats, int, Floats]
 _inner: Callable[[_Kernel], _Kernel] = njit(
-    error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
+    error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
 _entry = compiled(error_model="numpy")
 
@@ -358,8 +358,11 @@ def _effort(a: Floats, b: Floats, terrain: int) -> tuple[int, int, int, float]:
     top_a, top_b = a[MOMENTS + 1] > 0.85 * a[MOMENTS], b[MOMENTS + 1] > 0.85 * b[MOMENTS]
     if top_a and top_b:
         return min(rounds + (5 if terrain == RUGGED else 3), MAX_ROUNDS), 6, 8, 0.0
-    bulky = terrain == BUMPY and 14 < size < 19 and a[MOMENTS + 1] > 0.4 * a[MOMENTS]
-    if top_a or top_b or bulky or a[MOMENTS] > 5 * b[MOMENTS]:
+    awkward = top_a or top_b
+    if terrain == BUMPY:  # small clouds have few hills, and large round ones many
+        bulky = 14 < size < 19 and a[MOMENTS + 1] > 0.4 * a[MOMENTS]
+        awkward = bulky or (top_a and size > 9) or (top_b and size > 12)
+    if awkward or a[MOMENTS] > 5 * b[MOMENTS]:
         rounds += 1
     if terrain == RUGGED:
         return min(rounds + 2, MAX_ROUNDS), 7, 4, 0.95

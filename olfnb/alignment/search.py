@@ -91,7 +91,7 @@ def _room(largest: int) -> NDArray[np.float32]:
 
 def _run(clouds: Packed, pairs: NDArray[np.int64], method: str) -> NDArray[np.float32]:
     check_method(method)
-    if pairs.size and not 0 <= pairs.min() <= pairs.max() < len(clouds):
+    if pairs.size and pairs.view(np.uint64).max() >= len(clouds):  # unsigned, a negative index is too large
         raise IndexError("a pair names a cloud that is not there")
     results = np.empty((len(pairs), kernel.POINT + 1), np.float32)
     data = np.concatenate([clouds.data, _SLACK])

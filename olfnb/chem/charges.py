@@ -23,7 +23,11 @@ _BOHR = 0.529177210903  # Å
 
 def atomic_numbers(mol: Any) -> NDArray[np.int64]:
     """The atomic number of each atom."""
-    return np.array([atom.GetAtomicNum() for atom in map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))])
+    size, heavy = mol.GetNumAtoms(), mol.GetNumHeavyAtoms()
+    numbers = [mol.GetAtomWithIdx(k).GetAtomicNum() for k in range(heavy)]
+    if 1 in numbers:
+        return np.array(numbers + [mol.GetAtomWithIdx(k).GetAtomicNum() for k in range(heavy, size)])
+    return np.array(numbers + [1] * (size - heavy))  # hydrogens mostly come last, and asking RDKit is slow
 
 
 def _gasteiger(mol: Any) -> tuple[Any, str]:

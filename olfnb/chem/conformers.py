@@ -93,7 +93,8 @@ def with_hydrogens(mol: Any) -> Any:
 
 
 def _as_given(given: Any, count: int) -> Any:
-    mol = Chem.Mol(given.ToBinary())
+    whole = given.GetNumAtoms(onlyExplicit=False) == given.GetNumAtoms()
+    mol = Chem.Mol(given if whole else given.ToBinary())  # hydrogens are placed from rounded coordinates
     if mol.GetNumConformers() > count:
         for extra in [conformer.GetId() for conformer in mol.GetConformers()][count:]:
             mol.RemoveConformer(extra)

@@ -26,7 +26,8 @@ from olfnb.alignment.lanes import WIDTH, floats, largest, local_rows, splat
 from olfnb.alignment.matrix import score_matrix
 from olfnb.alignment.search import similarities
 from olfnb.alignment.structures import ShapeOptions, Structure, pack_shapes
-from olfnb.chem.conformers import _embed
+from olfnb.chem.conformers import _embed, _random_seed, _stretch, make_conformers
+from olfnb.chem.isomers import choose_isomer
 
 RADIUS, PAIRS = 1.7, 3000
 SCORES = ("shape", "percept", "balanced")
@@ -269,6 +270,39 @@ def whole_calls(mols):
     )
 
 
+def conformers():
+    def with_etkdg(smiles, seed):
+        mol, options = Chem.AddHs(Chem.MolFromSmiles(choose_isomer(smiles))), rdDistGeom.ETKDGv3()
+        options.randomSeed = _random_seed(seed, 0)
+        rdDistGeom.EmbedMolecule(mol, options)
+        _stretch(mol)
+        rdForceFieldHelpers.MMFFOptimizeMolecule(mol, maxIters=500)
+        return mol
+
+    smiles = odorant_smiles()[1::3] + odorant_smiles()[2::3]
+    sets = [[with_etkdg(text, seed) for text in smiles] for seed in (0, 1)]
+    sets += [[make_conformers(text, 1, seed).mol for text in smiles] for seed in (0, 1)]
+    pairs = np.triu_indices(len(smiles), 1)
+    scores = np.array(
+        [[score_matrix(library_of(mols, score), n_jobs=1)[pairs] for score in SCORES] for mols in sets]
+    )
+    changes = {
+        "ETKDG: another seed": scores[:1] - scores[1:2],
+        "olfnb's conformers for ETKDG's, with the same seed": scores[2:] - scores[:2],
+        "olfnb: another seed": scores[2:3] - scores[3:],
+    }
+    table(
+        "Alignment: what the cheaper conformers change",
+        ["Change", *SCORES],
+        [
+            (name, *(f"{np.median(each):.4f}; {each.mean():.4f}" for each in np.abs(change).swapaxes(0, 1)))
+            for name, change in changes.items()
+        ],
+        f"The median and the mean change of similarity, over all pairs of {len(smiles)} odorants. The yardstick is RDKit's full ETKDG, "
+        "then the same stretching of chains, and 500 steps of MMFF94.",
+    )
+
+
 def a_million(mols):
     rows = []
     with tempfile.TemporaryDirectory() as folder:
@@ -406,6 +440,7 @@ def main():
     whole_calls(small)
     if native:
         a_million(small)
+        conformers()
         threads_and_start(small)
         arithmetic(small, large)
     if WIDTH == 16:  # the same core, held to AVX2

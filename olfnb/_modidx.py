@@ -586,6 +586,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                             'olfnb/chem/conformers.py'),
                                        'olfnb.chem.conformers._draw': ('methods/chem/conformers.html#_draw', 'olfnb/chem/conformers.py'),
                                        'olfnb.chem.conformers._embed': ('methods/chem/conformers.html#_embed', 'olfnb/chem/conformers.py'),
+                                       'olfnb.chem.conformers._random_seed': ( 'methods/chem/conformers.html#_random_seed',
+                                                                               'olfnb/chem/conformers.py'),
                                        'olfnb.chem.conformers._stretch': ( 'methods/chem/conformers.html#_stretch',
                                                                            'olfnb/chem/conformers.py'),
                                        'olfnb.chem.conformers.make_conformers': ( 'methods/chem/conformers.html#make_conformers',

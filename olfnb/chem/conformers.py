@@ -25,14 +25,18 @@ _ATTEMPTS, _SECONDS = 30, 10
 keep_interrupts("DistGeomHelpers")
 
 
+def _random_seed(seed: int, number: int) -> int:
+    """RDKit's own seeding gives the same conformer again and again for seed 0."""
+    return 1 + int(np.random.SeedSequence([seed, number]).generate_state(1)[0]) % 2**24
+
+
 def _draw(mol: Any, seed: int, number: int) -> Any:
     """A copy of `mol` with the conformer that has this `number` under this `seed`."""
     drawn = Chem.Mol(mol)
     options = rdDistGeom.ETKDGv3()
     options.useExpTorsionAnglePrefs = options.useBasicKnowledge = False
     options.optimizerForceTol = 0.005  # much looser, and draws begin to fail RDKit's checks
-    # RDKit's own seeding gives the same conformer again and again for seed 0.
-    options.randomSeed = 1 + int(np.random.SeedSequence([seed, number]).generate_state(1)[0]) % 2**24
+    options.randomSeed = _random_seed(seed, number)
     options.maxIterations, options.timeout = _ATTEMPTS, _SECONDS
     for from_random_points in (False, True):  # the second way is slower, but copes with long chains
         options.useRandomCoords = from_random_points

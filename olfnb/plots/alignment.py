@@ -71,7 +71,10 @@ def _draw_channels(axes: Axes, before: Mapping[str, float], after: Mapping[str, 
     axes.set_yticks(places, list(after))
     axes.set(xlabel="overlap", ylim=(max(len(after), 3) - 0.4, -0.6))
     axes.margins(x=0.2)
-    axes.legend(loc="lower right")
+    if max(list(after.values())[5:], default=0) > 0.3 * after["volume"]:  # long bars leave no room inside
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.28), ncols=2)
+    else:
+        axes.legend(loc="lower right")
 
 
 @styled

@@ -394,7 +394,7 @@ def vector_share(function):
 
 def arithmetic(small, large):
     multiply_adds(1, np.float32(0.5))
-    peak = 5e6 * 12 * WIDTH * 2 / seconds(lambda: multiply_adds(5_000_000, np.float32(0.5)))
+    peak = 5e6 * 12 * WIDTH * 2 / race([lambda x: multiply_adds(5_000_000, x)], [np.float32(0.5)], 9)[0]
     rows = [("multiply-adds alone (the peak)", f"{peak / 1e9:.0f}", "100%", vector_share(multiply_adds))]
     # Floating-point operations for one pair of atoms in the inner loop, and the poses in one vector.
     for stage, prepare, score, operations, poses in [
@@ -414,7 +414,7 @@ def arithmetic(small, large):
                 * size**2
                 * poses
                 * operations
-                / seconds(lambda job=job, repeat=repeat: repeat(*job), 4)
+                / race([lambda job, repeat=repeat: repeat(*job)], [job], 15)[0]
             )
             rows.append(
                 (

@@ -12,6 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from rdkit import Chem
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
 from test_alignment import posed
 from test_alignment_jobs import IMPOSSIBLE, KILLED_RUN, MANY, count_calls, run  # noqa: F401
 
@@ -91,6 +94,22 @@ def test_an_empty_library_and_one_of_failures(tmp_path):
     assert similarity_matrix(["vanillin"], tmp_path / "none.npz").shape == (1, 0)
     found = best_matches("vanillin", ShapeLibrary(["no such thing"] * 5))
     assert found.table["status"].tolist() == ["error"] * 5 and not list(found.poses())
+
+
+def test_a_build_in_which_all_fail_spares_the_old_library(saved):
+    before = saved.read_bytes()
+    with pytest.raises(MoleculeError, match=r"was not written.*not a known name"):
+        ShapeLibrary(["no such thing"] * 5, out=saved)
+    assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_parts_of_a_library_keep_their_coordinates_so_that_it_cross_validates():
+    mols = [align(smiles, smiles, seed=7).poses[0] for smiles in MANY[20:32]]
+    library, model = ShapeLibrary(mols), make_pipeline(AlignmentSpace(2), Ridge())
+    assert np.array_equal(
+        similarity_matrix(library[3:9:2], [library[-1]]), similarity_matrix(mols[3:9:2], mols[-1:])
+    )
+    assert np.array_equal(*(cross_val_predict(model, X, np.arange(12), cv=3) for X in (library, mols)))
 
 
 def test_the_users_columns_are_kept():

@@ -6,6 +6,7 @@
 __all__ = ['ENDING', 'ShapeLibrary', 'open_molecules', 'count_of', 'one_structure', 'shapes_of', 'failures_of']
 
 # %% ../../nbs/methods/alignment/library.ipynb #af42c003
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -16,11 +17,11 @@ import numpy as np
 import pandas as pd
 from rdkit import Chem
 
-from .archive import Archive, Arrays, Hits, Rows, to_arrays, write_arrays
+from .archive import Archive, Arrays, Hits, Indices, Rows, to_arrays, write_arrays
 from .batches import build_one, build_structures, pack_structures
 from .resuming import work_folder
 from .structures import ShapeOptions, Shapes, Structure
-from ..core.errors import OlfnbError
+from ..core.errors import MoleculeError, OlfnbError
 from ..files.lines import Lines, open_lines
 from ..files.output import check_output
 from ..files.tables import Source
@@ -28,6 +29,24 @@ from ..materials.material import Material
 
 # %% ../../nbs/methods/alignment/library.ipynb #e721956f
 ENDING = ".npz"
+
+
+def _write_if_usable(path: Path, arrays: Arrays) -> str:
+    """Write a library; or, if every molecule failed, spare the file and give the first reason."""
+
+    def checked() -> Arrays:
+        first = None
+        for name, array in arrays:
+            first = array if name == "0/rows" else first
+            if name == "counts" and first is not None and not array.any():
+                raise MoleculeError(json.loads(first.tobytes())["note"][0])
+            yield name, array
+
+    try:
+        write_arrays(path, checked())
+    except MoleculeError as error:
+        return str(error)
+    return ""
 
 
 class ShapeLibrary:
@@ -42,7 +61,7 @@ class ShapeLibrary:
 
     Returns
     -------
-    A library with `len()`, `table` (a row for each input), `options` (a dict to pass to a search) and `save(path)`.
+    A sequence of the molecules, with `table` (a row for each input), `options` (a dict to pass to a search) and `save(path)`.
     `ShapeLibrary.load(path)` opens a saved one, and reads it a block at a time.
 
     Examples
@@ -79,8 +98,10 @@ class ShapeLibrary:
             self._archive = Archive(dict(arrays(None)))
         else:
             with work_folder(path) as folder:
-                write_arrays(path, arrays(folder))
-                self._archive = Archive.open(path)
+                refusal = _write_if_usable(path, arrays(folder))
+            if refusal:
+                raise MoleculeError(f"{path} was not written, since no molecule can be used: {refusal}")
+            self._archive = Archive.open(path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -106,20 +127,26 @@ class ShapeLibrary:
     def __len__(self) -> int:
         return len(self._archive)
 
+    def _molecules(self, indices: Indices) -> Iterator[Material]:
+        hits = iter(Hits(self._archive, indices[self._archive.counts[indices] > 0]))
+        for material in self._archive.materials(indices):
+            if material.problem:
+                yield material
+            else:
+                yield replace(material, mol=Chem.Mol(next(hits)[1].binary), note="")
+
     def __iter__(self) -> Iterator[Material]:
         """Each molecule, with its coordinates."""
-        hits = iter(Hits(self._archive, np.flatnonzero(self._archive.counts)))
-        for material in Rows(self._archive):
-            yield (
-                material
-                if material.problem
-                else replace(material, mol=Chem.Mol(next(hits)[1].binary), note="")
-            )
+        return self._molecules(np.arange(len(self)))
+
+    def __getitem__(self, part: int | slice) -> Material | list[Material]:
+        found = list(self._molecules(np.array(range(len(self))[part], int, ndmin=1)))
+        return found if isinstance(part, slice) else found[0]
 
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self.options.items())
         failed = np.count_nonzero(self._archive.counts == 0)
-        return f"ShapeLibrary of {len(self):,} molecules, {failed:,} of them failed ({options})"
+        return f"ShapeLibrary of size {len(self):,}, with {failed:,} failed ({options})"
 
 # %% ../../nbs/methods/alignment/library.ipynb #7778548c
 def _archive_of(source: Any, options: ShapeOptions) -> Archive | None:

@@ -10,6 +10,7 @@ import html
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -275,8 +276,8 @@ def best_matches(
     ['ethyl vanillin']
     """
     check_method(method)
-    if top is not None and top < 1:
-        raise OlfnbError(f"`top=` must be 1 or more, not {top}")
+    if top is not None and not (isinstance(top, Integral) and top >= 1):
+        raise OlfnbError(f"`top=` must be a whole number, 1 or more, not {top}")
     options, running = (
         ShapeOptions(score, charges, n_conformers, seed),
         {"n_jobs": n_jobs, "executor": executor},

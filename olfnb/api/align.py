@@ -9,12 +9,16 @@ __all__ = ['Alignment', 'align', 'Matches', 'best_matches']
 import html
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..alignment.batches import Built, build_one, build_structures
+from ..alignment.archive import Archive, Hits
+from ..alignment.batches import Built, build_structures, label_of
+from ..alignment.library import one_structure, open_molecules
 from ..alignment.matrix import score_matrix
 from ..alignment.overlay import Overlay, overlay
 from ..alignment.search import check_method
@@ -39,10 +43,21 @@ def _titled(mol: Any, title: str, fields: dict[str, Any]) -> Any:
 class Alignment(Overlay, Result):
     """The best overlay of b on a: `similarity`, `channels`, `transform`, `poses`, `names` and `notes`."""
 
-    names: tuple[str, str]
-    remarks: tuple[str, str]  # what was assumed about each molecule
+    titles: tuple[str, str]
     endings = (*Result.endings, ".sdf")
     _page = "alignment"
+
+    @cached_property
+    def names(self) -> tuple[str, str]:
+        """What to call a and b."""
+        return label_of(self.titles[0], self.conformers[0][0]), label_of(
+            self.titles[1], self.conformers[1][0]
+        )
+
+    @property
+    def remarks(self) -> tuple[str, str]:
+        """What was assumed about each."""
+        return self.conformers[0][0].note, self.conformers[1][0].note
 
     @property
     def summary(self) -> str:
@@ -101,7 +116,7 @@ class Alignment(Overlay, Result):
 
 def _aligned(a: tuple[str, Structure], b: tuple[str, Structure], score: str, method: str) -> Alignment:
     found = overlay(a[1], b[1], score, method)
-    return Alignment(**vars(found), names=(a[0], b[0]), remarks=(a[1].note, b[1].note))
+    return Alignment(**vars(found), titles=(a[0], b[0]))
 
 
 def align(
@@ -120,9 +135,10 @@ def align(
     Parameters
     ----------
     a, b : each a name, CAS number, SMILES, InChI, RDKit molecule or one-molecule file. 3D coordinates are kept.
-    score : "percept", eight channels over all atoms, or "shape", heavy atoms as in ROCS and RDKit.
+    score : "percept", eight channels over all atoms; "balanced", the same with each channel counting alike;
+        or "shape", heavy atoms as in ROCS and RDKit.
     method : "fast", "thorough" (300 starts) or "anneal" (simulated annealing).
-    charges : for "percept": "gasteiger", or "xtb" with the `paper` extra.
+    charges : for the eight channels: "gasteiger", or "xtb" with the `paper` extra.
     n_conformers, seed : the best pair among this many conformers of each molecule counts.
     materials : your own table of trade names.
 
@@ -138,7 +154,7 @@ def align(
     """
     check_method(method)
     options = ShapeOptions(score, charges, n_conformers, seed)
-    return _aligned(build_one(a, options, materials), build_one(b, options, materials), score, method)
+    return _aligned(one_structure(a, options, materials), one_structure(b, options, materials), score, method)
 
 # %% ../../nbs/methods/api/align.ipynb #b22050aa
 @dataclass(frozen=True, eq=False, repr=False)
@@ -148,7 +164,7 @@ class Matches(Result):
     table: Any
     count: int
     query: tuple[str, Structure]
-    hits: list[tuple[str, Structure]]
+    hits: Hits | list[tuple[str, Structure]]
     score: str
     method: str
     endings = (*Result.endings, ".sdf")
@@ -198,6 +214,34 @@ class Matches(Result):
         return f"<p><b>{html.escape(self.summary)}</b></p>{self.table._repr_html_()}"
 
 
+_Ranking = tuple[Any, int, Hits | list[tuple[str, Structure]]]
+
+
+def _rank_stream(built: Iterable[Built], score: str, scoring: Any, top: int | None) -> _Ranking:
+    ranked: list[tuple[float, Built]] = []
+    failed: list[Material] = []
+    count = 0
+    for batch in batched(built, 4096):
+        count += len(batch)
+        scores = scoring(pack_shapes((item.structure or item.material for item in batch), score))[0].tolist()
+        failed += [item.material for item in batch if item.structure is None]
+        ranked += [(value, item) for value, item in zip(scores, batch, strict=True) if item.structure]
+        ranked = sorted(ranked, key=lambda match: -match[0])[:top]
+    best = [item for _, item in ranked]
+    table = listing(
+        [item.material for item in best] + failed,
+        similarity=[value for value, _ in ranked] + [np.nan] * len(failed),
+    )
+    return table, count, [(material.label, found) for material, found in best if found]
+
+
+def _rank_archive(archive: Archive, scoring: Any, top: int | None) -> _Ranking:
+    scores, good = scoring(archive)[0], np.flatnonzero(archive.counts)
+    best = good[np.argsort(-scores[good], kind="stable")[:top]]
+    shown = np.append(best, np.flatnonzero(archive.counts == 0))
+    return archive.table(shown, similarity=scores[shown].astype(float)), len(archive), Hits(archive, best)
+
+
 def best_matches(
     query: Any,
     library: Any,
@@ -217,7 +261,7 @@ def best_matches(
     Parameters
     ----------
     query : one molecule, as in `align`.
-    library : a list of molecules, or a file.
+    library : a list of molecules, a file, or a `ShapeLibrary` that was built with the same options.
     top : how many to keep; by default all. Ties keep the library's order.
     score, method, charges, n_conformers, seed, materials : as in `align`.
     n_jobs, executor : as in `similarity_matrix`.
@@ -232,27 +276,18 @@ def best_matches(
     ['ethyl vanillin']
     """
     check_method(method)
-    if top is not None and top < 1:
-        raise OlfnbError(f"`top=` must be 1 or more, not {top}")
+    if top is not None and not (isinstance(top, Integral) and top >= 1):
+        raise OlfnbError(f"`top=` must be a whole number, 1 or more, not {top}")
     options, running = (
         ShapeOptions(score, charges, n_conformers, seed),
         {"n_jobs": n_jobs, "executor": executor},
     )
-    label, structure = build_one(query, options, materials)
-    reference, count = pack_shapes([structure], score), 0
-    ranked: list[tuple[float, Built]] = []
-    failed: list[Material] = []
-    for batch in batched(build_structures(library, options, materials, named=True, **running), 4096):
-        count += len(batch)
-        packed = pack_shapes((item.structure or item.material for item in batch), score)
-        scores = score_matrix(reference, packed, method=method, **running)[0].tolist()
-        failed += [item.material for item in batch if item.structure is None]
-        ranked += [(value, item) for value, item in zip(scores, batch, strict=True) if item.structure]
-        ranked = sorted(ranked, key=lambda match: -match[0])[:top]
-    best = [item for _, item in ranked]
-    table = listing(
-        [item.material for item in best] + failed,
-        similarity=[value for value, _ in ranked] + [np.nan] * len(failed),
-    )
-    hits = [(material.label, found) for material, found in best if found]
-    return Matches(table, count, (label, structure), hits, score, method)
+    opened = open_molecules(library, options)
+    label, structure = one_structure(query, options, materials)
+    scoring = partial(score_matrix, pack_shapes([structure], score), method=method, **running)
+    if isinstance(opened, Archive):
+        table, count, hits = _rank_archive(opened, scoring, top)
+    else:
+        built = build_structures(opened, options, materials, named=True, **running)
+        table, count, hits = _rank_stream(built, score, scoring, top)
+    return Matches(table, count, (label_of(label, structure), structure), hits, score, method)

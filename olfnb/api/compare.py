@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .models import choose_model
 from .profile import FAINT, FormulaProfile, leading, when
 from .results import Result, note_table
 from ..chem.molecules import flat
@@ -22,7 +23,7 @@ from ..core.text import format_table, quoted
 from ..mixtures.formula import Formula, percent
 from ..mixtures.intensity import intensity
 from ..mixtures.metric import COVERAGE, PANEL
-from ..mixtures.predictor import Judgement, MixturePredictor, choose_model, unknown_differences
+from ..mixtures.predictor import Judgement, MixturePredictor, unknown_differences
 from ..mixtures.protocols import MOST_ASSESSORS, triangle_d_prime
 from ..mixtures.smell import STAGES, side_by_side
 from ..mixtures.traits import OTHER_ISOMER, note_names, stereo_factor
@@ -163,6 +164,13 @@ class Comparison(Result):
                 f"the sides differ in what is unknown: {quoted(differing)}. That counts as everyday materials would in its "
                 "place, and widens the interval; the notes that differ are those of the known parts alone"
             )
+        if self.model.task_ != "triangle":
+            same, different = self.model.scale_
+            answer = same + (different - same) * self.model.predict([(a, b)], after=self.after)[0]
+            yield (
+                f"your panel's {self.model.task_} answer should be about {answer:.3g}, from {same:g} (the same) to {different:g} "
+                "(most different); the model has learned from no triangle test of yours"
+            )
         if not self.model.validated:
             yield "the interval has the margin of the bundled model, since this one's has not been measured"
         if self.a.assumption == self.b.assumption:
@@ -261,7 +269,7 @@ def compare(
         24 hours, and the result is that of the hour at which they differ most.
     panel : the number of people that the interval is for.
     medium, materials, skip_unknown, strict : as in `read_formula`.
-    model : a fitted `MixtureModel`; by default the bundled one.
+    model : a fitted `MixtureModel` or its file; by default the bundled one.
 
     Returns
     -------

@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from .compare import Comparison
+from .models import choose_model
 from .profile import FAINT, FormulaProfile, smell_of
 from .results import ResultFrame, note_table
 from ..chem.molecules import flat
@@ -20,7 +21,6 @@ from ..core.errors import OlfnbError, check_whole, refuse_options
 from ..core.text import format_table, quoted
 from ..mixtures.metamers import Job, imitate, shortened
 from ..mixtures.pairs import is_list
-from ..mixtures.predictor import choose_model
 from ..mixtures.recipes import Recipe, neat_prices
 from ..mixtures.replacing import substitute, take_out
 from ..mixtures.stock import bundled_stock, distinct, read_excluded, read_stock, screen

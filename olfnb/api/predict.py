@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .models import choose_model, molecule_model, own_columns
 from .predictions import FACT_COLUMNS, SHOWN_FACTS, Predictions, probability_columns
 from .results import material_table
 from ..core.blocks import batched, map_blocks
@@ -121,7 +122,7 @@ def _fact_columns(molecules: Sequence[Material], single: Array) -> pd.DataFrame:
     return pd.DataFrame(columns).astype({f"{fact}_source": str for fact in SHOWN_FACTS})
 
 
-def _table(materials: Sequence[Material], intervals: bool, nearest: int) -> pd.DataFrame:
+def _table(materials: Sequence[Material], intervals: bool, nearest: int, model: Any) -> pd.DataFrame:
     prepared, columns = list(map(_prepared, materials)), _number_columns(intervals)
     rows, sizes = [row for row, _, _ in prepared], np.array([len(smiles) for _, smiles, _ in prepared], int)
     ok, single = sizes > 0, np.array([bool(row.smiles and not row.problem) for row in rows], bool)
@@ -150,6 +151,10 @@ def _table(materials: Sequence[Material], intervals: bool, nearest: int) -> pd.D
         pd.DataFrame(numbers, columns=columns),
         _fact_columns(molecules, single),
     ]
+    if model is not None:
+        alone = pd.Series([row.smiles for row in molecules], np.flatnonzero(single), object)
+        cells = pd.DataFrame([row.other for row in rows], dtype=object)
+        parts.append(own_columns(model, alone, cells, intervals).reindex(range(len(rows))))
     if nearest:
         parts.append(_nearest_columns([row.smiles for row in molecules], single, nearest))
     others = [
@@ -158,8 +163,10 @@ def _table(materials: Sequence[Material], intervals: bool, nearest: int) -> pd.D
     return with_other_columns(pd.concat(parts, axis=1), others)
 
 
-def _predict_block(lines: Sequence[Line], resolver: Resolver, intervals: bool, nearest: int) -> pd.DataFrame:
-    return _table(list(map(resolver.material, lines)), intervals, nearest)
+def _predict_block(
+    lines: Sequence[Line], resolver: Resolver, intervals: bool, nearest: int, model: Any
+) -> pd.DataFrame:
+    return _table(list(map(resolver.material, lines)), intervals, nearest, model)
 
 # %% ../../nbs/methods/api/predict.ipynb #0837af76
 _BLOCK = 256
@@ -174,12 +181,13 @@ def predict_chunks(
     nearest: int = 0,
     n_jobs: int = -1,
     executor: Any = None,
+    model: Any = None,
 ) -> Iterator[pd.DataFrame]:
     """The table of `predict` in pieces, in order, with memory that does not grow with the input.
 
     Parameters
     ----------
-    molecules, materials, intervals, nearest, n_jobs, executor : as in `predict`.
+    molecules, materials, intervals, nearest, n_jobs, executor, model : as in `predict`.
 
     Returns
     -------
@@ -192,7 +200,8 @@ def predict_chunks(
     """
     lines, resolver = open_lines(molecules, ["facts"]), Resolver(materials)
     lines.notes += resolver.notes
-    work = partial(_predict_block, resolver=resolver, intervals=intervals, nearest=nearest)
+    model = None if model is None else molecule_model(model)
+    work = partial(_predict_block, resolver=resolver, intervals=intervals, nearest=nearest, model=model)
     blocks = batched(lines, _BLOCK)
     first = list(islice(blocks, _FEWEST_BLOCKS_TO_SHARE))
     long = len(first) == _FEWEST_BLOCKS_TO_SHARE
@@ -234,7 +243,9 @@ def predict(
     nearest : add this many similar known odorants with their recorded words; needs the data sets. Not for a formula.
     n_jobs, executor : the processes for a long list, or a Dask client or `concurrent.futures` executor.
     after : for a formula in solvent, the hours on a blotter; by default it is fresh.
-    medium, skip_unknown, model : for a formula, as in `compare`.
+    medium, skip_unknown : for a formula, as in `compare`.
+    model : your own, or its file. For a list, an `OdorClassifier` or `OdorRegressor`, which adds a column
+        `own_<name>` for each of its words or ratings. For a formula, a `MixtureModel`.
     strict : raise an error for any row or material that is unknown.
 
     Returns
@@ -257,7 +268,6 @@ def predict(
     source = as_source(molecules)
     if isinstance(source.data, Mapping | Formula):
         from olfnb.api.profile import FormulaProfile, smell_of
-        from olfnb.mixtures.predictor import choose_model
         from olfnb.mixtures.weighing import read_formula
 
         refuse_options("on a formula", intervals=intervals, nearest=nearest or None, executor=executor)
@@ -268,11 +278,16 @@ def predict(
         skip_unknown=skip_unknown,
         after=after,
         medium=medium,
-        model=model,
     )
     lines = open_lines(molecules, ["facts"])
     pieces = predict_chunks(
-        lines, materials=materials, intervals=intervals, nearest=nearest, n_jobs=n_jobs, executor=executor
+        lines,
+        materials=materials,
+        intervals=intervals,
+        nearest=nearest,
+        n_jobs=n_jobs,
+        executor=executor,
+        model=model,
     )
     table = gather(pieces, lines)
     if strict and (failed := table.loc[table["status"] == "error", "note"].tolist()):

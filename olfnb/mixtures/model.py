@@ -16,12 +16,14 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.errors import OlfnbError
+from ..core.saved import Arrays, Saved, log, part_of, within
 from .channels import CHANNELS, check_channels, contrast_names
-from .memory import fit_memory
-from .metric import TASKS, Cues, Metric, task_codes
-from .pairs import Floats
+from .memory import Memory, fit_memory
+from .metric import TASKS, Cues, Metric, bundled_metric, task_codes
+from .pairs import Floats, as_pairs
 from .predictor import MixturePredictor, bundled_model
 from .protocols import CHANCE
+from .stored import Measured, foundations
 
 # %% ../../nbs/methods/mixtures/model.ipynb #16b981e2
 _NOISE = 0.125  # of one observation around the metric, on a new study
@@ -33,8 +35,10 @@ _TASK_SPREAD = np.array([0.4, 0.3, 0.3])  # of a task's departure from them, and
 _FLOOR_SPREAD = np.array([0.1, 0.3])  # of the floors of ratings and same-different answers
 
 
-def fit_metric(cues: Cues, y: Floats, codes: NDArray[np.int64], channels: tuple[str, ...]) -> Metric:
-    """The most probable metric for pairs with these cues."""
+def fit_metric(
+    cues: Cues, y: Floats, codes: NDArray[np.int64], channels: tuple[str, ...], origin: Metric | None = None
+) -> Metric:
+    """The most probable metric for pairs with these cues, with priors around the plain average or an `origin`."""
     differ = cues.contrasts.any(axis=1)
     if not (differ | (cues.rise > 0)).any():
         raise OlfnbError("every pair compares a mixture with itself, so there is no distance to learn")
@@ -59,20 +63,40 @@ def fit_metric(cues: Cues, y: Floats, codes: NDArray[np.int64], channels: tuple[
         )
         weights = shares / shares.sum(axis=1, keepdims=True) / typical
         keen = float(np.exp(keenness[0] * cues.rise.any())) if "notes" in channels else 0.0
-        return Metric(channels, weights, links, keenness=keen)
+        if origin is None:
+            return Metric(channels, weights, links, keenness=keen)
+        moved = origin.weights * shares * np.bincount(kind)[kind]
+        moved *= ((origin.weights * typical).sum(axis=1) / (moved * typical).sum(axis=1))[:, None]
+        was = origin.links.T
+        links = np.column_stack(
+            [
+                was[0] + [0, *(floors * _FLOOR_SPREAD)],
+                was[1] + offset,
+                was[2] * np.exp(log_slope),
+                was[3] + growth,
+            ]
+        )
+        taught = np.isin(range(len(TASKS)), codes)[:, None]
+        return Metric(
+            channels,
+            np.where(taught, moved, origin.weights),
+            np.where(taught, links, origin.links),
+            keen * origin.keenness,
+        )
 
     def misfit(scores: Floats) -> Floats:
         metric = build(scores)
         return np.concatenate([(metric.link(metric.squared(cues, codes), codes) - y) / _NOISE, scores])
 
     start = np.zeros(ends[-1])
-    start[:2] = 0.5
+    start[:2] = 0.5 if origin is None else 0
+    floors = 0 if origin is None else origin.links[1:, 0]
     low, high = np.full((2, len(start)), [[-np.inf], [np.inf]])
-    low[:2], high[:2] = 0, 0.95 / _FLOOR_SPREAD
+    low[:2], high[:2] = -floors / _FLOOR_SPREAD, (0.95 - floors) / _FLOOR_SPREAD
     return build(least_squares(misfit, start, bounds=(low, high), ftol=1e-10).x)
 
 # %% ../../nbs/methods/mixtures/model.ipynb #ff43d641
-class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
+class MixtureModel(MixturePredictor, Saved, RegressorMixin, BaseEstimator):
     """Predicts how different two odor mixtures smell. Fitted, it is the `model=` of `compare` and `find_metamers`.
 
     A pair is two mixtures. Each is a list of molecules that smell equally strong, a `{material: amount}` dict
@@ -84,6 +108,7 @@ class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
     channels : the views of a molecule in which mixtures are contrasted: "identity", "notes", "ratings", "panel",
         "hidden", "space", "chemistry", "groups" or "fragments". By default all.
     memory : whether to correct the places of the training mixtures. It leaves unrelated mixtures alone.
+    start : "bundled" starts from the bundled metric in place of a plain average, and needs all the channels.
 
     Attributes
     ----------
@@ -92,6 +117,8 @@ class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
     task_ : what `predict` assumes: the task of the training pairs if they had only one, else "triangle".
     after_ : when formulas are compared by default: 0 if it was fitted on formulas, which are taken to have been
         smelled fresh; else None, for the hour at which they differ most.
+    measured_ : the training pairs, their answers and their tasks, which `save` stores too.
+    scale_ : the panel's ratings that 0 and 1 stand for, if `fit_model` read them.
 
     Examples
     --------
@@ -101,9 +128,24 @@ class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
     True
     """
 
-    def __init__(self, channels: Sequence[str] = CHANNELS, memory: bool = True) -> None:
+    kind = "mixture model"
+
+    def __init__(
+        self, channels: Sequence[str] = CHANNELS, memory: bool = True, start: str | Metric | None = None
+    ) -> None:
         self.channels = channels
         self.memory = memory
+        self.start = start
+
+    def _origin(self, channels: tuple[str, ...]) -> Metric | None:
+        origin = bundled_metric() if isinstance(self.start, str) and self.start == "bundled" else self.start
+        if origin is not None and not isinstance(origin, Metric):
+            raise OlfnbError(
+                f'`start=` is None, "bundled" or the `metric_` of a fitted MixtureModel, not {origin!r:.60}'
+            )
+        if origin is not None and set(origin.channels) != set(channels):
+            raise OlfnbError(f"this `start=` needs the channels {', '.join(origin.channels)}")
+        return origin
 
     def fit(self, pairs: Any, y: ArrayLike, task: Any = "triangle") -> Self:
         """Fit to `y`, between 0 and 1 and higher for pairs that smell more different."""
@@ -111,11 +153,52 @@ class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
         if observed.shape != pairs.shape or not ((observed >= 0) & (observed <= 1)).all():
             raise OlfnbError(f"y must be {len(pairs)} numbers between 0 and 1, one for each pair")
         codes = task_codes(task, len(pairs))
-        self.metric_ = fit_metric(Cues.of(pairs, channels), observed, codes, channels)
+        self.metric_ = fit_metric(Cues.of(pairs, channels), observed, codes, channels, self._origin(channels))
         self.after_ = 0 if pairs.dosed.any() else None
         self.memory_ = fit_memory(pairs, observed, codes, self.metric_) if self.memory else None
         self.task_ = TASKS[0 if np.ptp(codes) else codes[0]]
+        self.measured_: Measured | None = Measured(pairs, observed, np.array(TASKS)[codes])
         return self
+
+    def _pack(self) -> tuple[Arrays, dict[str, Any]]:
+        if self.measured_ is None:
+            raise OlfnbError("the bundled model ships with olfnb, and needs no file")
+        arrays = within("metric", vars(self.metric_)) | within(
+            "memory", vars(self.memory_) if self.memory_ else {}
+        )
+        settings = self.get_params() | {"start": None if self.start is None else "bundled"}
+        meta = {
+            "settings": settings,
+            "task": self.task_,
+            "after": self.after_,
+            "scale": self.scale_,
+            "rests on": foundations(),
+        }
+        return arrays | self.measured_.pack(), meta
+
+    @classmethod
+    def _unpack(cls, arrays: Arrays, meta: dict[str, Any]) -> Self:
+        model = cls(**meta["settings"] | {"channels": tuple(meta["settings"]["channels"])})
+        metric: dict[str, Any] = {name: values[()] for name, values in part_of("metric", arrays).items()}
+        memory: dict[str, Any] = part_of("memory", arrays)
+        model.metric_ = Metric(**metric | {"channels": tuple(metric["channels"].tolist())})
+        model.memory_ = Memory(**memory | {"structures": memory["structures"].tolist()}) if memory else None
+        model.task_, model.after_, model.measured_ = meta["task"], meta["after"], Measured.unpack(arrays)
+        model.scale_ = tuple(meta["scale"])
+        return model
+
+    def _probe(self) -> Floats:
+        assert self.measured_ is not None
+        return self.predict(self.measured_.pairs, self.measured_.tasks)
+
+    def _review(self, path: Any, probe: Floats, meta: dict[str, Any]) -> None:
+        if meta["rests on"] != foundations() or not self._departure(probe) < 1e-3:
+            assert self.measured_ is not None
+            moved = np.abs(self.fit(*self.measured_)._probe() - probe).max()
+            log.warning(
+                f"{path} rests on the bundled models of olfnb {meta['olfnb']}, which have changed, so it was refitted on the "
+                f"{len(probe):,} pairs that it holds; its predictions for them moved by at most {moved:.3f}"
+            )
 
     def _squared(self, pairs: Any, task: Any, after: float | None) -> tuple[Floats, Any]:
         check_is_fitted(self)
@@ -125,5 +208,5 @@ class MixtureModel(MixturePredictor, RegressorMixin, BaseEstimator):
     def bundled(cls) -> Self:
         """The fitted model behind `compare`. It has no memory, which would hold the studies' own mixtures."""
         model = cls(bundled_model().metric_.channels, memory=False)
-        vars(model).update(vars(bundled_model()))
+        vars(model).update(vars(bundled_model()), measured_=None)
         return model

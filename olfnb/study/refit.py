@@ -13,7 +13,7 @@ from importlib import import_module
 from ..core.errors import OlfnbError
 
 # %% ../../nbs/methods/study/refit.ipynb #cf4bbc77
-STAGES = ("percepts", "intensity", "mixtures")
+STAGES = ("percepts", "intensity", "mixtures", "own")
 
 
 def refit(stages: Sequence[str] = ()) -> None:

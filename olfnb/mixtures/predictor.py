@@ -9,6 +9,7 @@ __all__ = ['unknown_differences', 'Judgement', 'MixturePredictor', 'bundled_mode
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -113,7 +114,8 @@ def _redrawn_rises(a: Smell, b: Smell, hours: tuple[float, ...]) -> Floats:
 def _at_hours(sides: Sequence[Any], after: float | None) -> tuple[Pairs, NDArray[np.int64]]:
     """Pairs of smells or plain mixtures, each at all its hours; and where each pair starts."""
     rows: list[Any] = []
-    dosed, starts = [], []
+    dosed: list[bool] = []
+    starts = []
     for a, b in zip(sides[::2], sides[1::2], strict=True):
         starts.append(len(dosed))
         if isinstance(a, Smell):
@@ -162,6 +164,8 @@ class MixturePredictor:
 
     def smell(self, formula: Formula) -> Smell:
         """The fresh smell of a formula."""
+        if formula.medium == "water" and not formula.solvents_smell:
+            formula = replace(formula, solvents_smell=True)
         given = None if formula.basis == "mass" else self._given_drives(formula)
         return Smell(formula, self.curves(formula.components, formula.medium), given)
 

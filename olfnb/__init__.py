@@ -18,12 +18,14 @@ _HOMES = {
     "OdorRegressor": "percepts.estimators",
     "OlfnbError": "core.errors",
     "PerceptualSpace": "space.model",
+    "RatingSpace": "space.ratings",
     "Source": "files.tables",
     "align": "api.align",
     "best_matches": "api.align",
     "compare": "api.compare",
     "find_metamers": "api.metamers",
     "find_words": "space.prose",
+    "fit_model": "api.fit",
     "nearest_odorants": "api.nearest",
     "odor_map": "api.space",
     "plan_test": "api.plan",
@@ -44,6 +46,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from .api.alignment_space import AlignmentSpace as AlignmentSpace
     from .api.compare import compare as compare
     from .api.descriptors import score_descriptors as score_descriptors
+    from .api.fit import fit_model as fit_model
     from .api.metamers import find_metamers as find_metamers
     from .api.nearest import nearest_odorants as nearest_odorants
     from .api.plan import plan_test as plan_test
@@ -67,6 +70,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from .percepts.words import translate_ratings as translate_ratings
     from .space.model import PerceptualSpace as PerceptualSpace
     from .space.prose import find_words as find_words
+    from .space.ratings import RatingSpace as RatingSpace
 
 
 def __getattr__(name: str) -> Any:

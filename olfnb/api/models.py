@@ -24,7 +24,7 @@ def open_model(model: Any) -> Any:
     from olfnb.mixtures.model import MixtureModel
     from olfnb.percepts.estimators import OdorClassifier, OdorRegressor
 
-    kind = kind_of(os.path.expanduser(model))
+    kind = kind_of(model)
     for estimator in (OdorClassifier, OdorRegressor, MixtureModel):
         if estimator.kind == kind:
             return estimator.load(model)
@@ -71,4 +71,6 @@ def own_columns(model: Any, smiles: pd.Series, others: pd.DataFrame, intervals: 
     found = model.estimates(pd.concat([smiles.rename(""), own], axis=1))
     if bounded:
         found = np.hstack([found, *model.model_.interval(found)])
-    return pd.DataFrame(found, smiles.index, headings)
+    return pd.DataFrame(
+        [[float(f"{value:.4g}") for value in row] for row in found.tolist()], smiles.index, headings
+    )

@@ -16,11 +16,14 @@ import pandas as pd
 
 from .results import Result, note_table
 from ..core.errors import OlfnbError, refuse_options
-from ..core.text import quoted
-from ..files.lines import with_other_columns
-from ..files.tables import as_source
+from ..core.saved import kind_of
+from ..core.text import join_notes, quoted
+from ..files.lines import reading_note, with_other_columns
+from ..files.panels import are_rated, open_panel, rating_columns, read_ratings
+from ..files.tables import as_source, blaming
 from ..space.model import PerceptualSpace
-from ..space.word_files import WordRows, read_words
+from ..space.ratings import RatingSpace
+from ..space.word_files import WordRows, identify_rows, read_words
 from ..space.wordsets import NO_ODOR, merge_repeats, tidy_word
 
 if TYPE_CHECKING:
@@ -32,14 +35,19 @@ class OdorMap(Result):
     """A table's rows in a perceptual space.
 
     `table` has a row for each input row: name, status (`ok` or `left out`), note, words, dim_1, dim_2, ...,
-    and the user's other columns. `space` is the fitted `PerceptualSpace`.
+    and the user's other columns. `space` is the fitted `PerceptualSpace`, or for ratings a `RatingSpace`.
     """
 
     table: pd.DataFrame
-    space: PerceptualSpace
+    space: PerceptualSpace | RatingSpace
     notes: tuple[str, ...]
     name: str = ""  # of the table's file
     _page = "space"
+
+    @property
+    def rated(self) -> bool:
+        """Whether it was made from ratings."""
+        return isinstance(self.space, RatingSpace)
 
     @property
     def words(self) -> pd.DataFrame:
@@ -130,22 +138,65 @@ def _check_overlap(words: list[list[str]]) -> None:
         )
 
 # %% ../../nbs/methods/api/space.ipynb #82a4a837
+def _map_of_ratings(table: Any, ratings: Any, space: RatingSpace) -> OdorMap:
+    """The rows of a table of ratings in a space, which is fitted to them if it is new."""
+    source, frame, notes = open_panel(table)
+    with blaming(source.path):
+        numbers, rest = read_ratings(frame, ratings, [source.molecule or ""], source.decimal)
+        column, names, keys = identify_rows(rest, source)
+        sample = pd.factorize(pd.Series([key or number for number, key in enumerate(keys)], dtype=object))[0]
+        means, repeats = numbers.groupby(sample).mean(), np.bincount(sample)[sample]
+        points = np.asarray((space if hasattr(space, "axes_") else space.fit(means)).transform(means))[sample]
+    above = means[space.words_] - space.center_
+    gaps, placed = above.isna().sum(axis=1).to_numpy()[sample], np.isfinite(points[:, 0])
+    most = np.array(["; ".join(row[row > 0].nlargest(3).index) for _, row in above.iterrows()])
+    remarks = [
+        join_notes(f"the mean of {count} rows" if count > 1 else "", f"{gap} ratings are missing, and count as the mean" if gap else "") if ok else "no ratings"
+        for count, gap, ok in zip(repeats, gaps, placed, strict=True)
+    ]  # fmt: skip
+    result = pd.DataFrame(
+        {"name": names, "status": np.where(placed, "ok", "left out"), "note": remarks, "words": most[sample]}
+    )
+    shares = ", ".join(f"{share:.0%}" for share in space.shares_)
+    notes += [
+        f"the dimensions hold {shares} of the ratings' variance; each row's words are those that it has most above the mean",
+        reading_note(
+            [*([f"{column!r} as names"] if column else []), f"{quoted(list(space.words_))} as ratings"]
+        ),
+    ]
+    others = rest.drop(columns=[column] if column else []).dropna(axis=1, how="all").to_dict("records")
+    return OdorMap(
+        with_other_columns(result.join(pd.DataFrame(points, columns=space.get_feature_names_out())), others), space,
+        tuple(f"{note[0].upper()}{note[1:]}." for note in notes), source.path.name if source.path else "",
+    )  # fmt: skip
+
+
+def _holds_ratings(table: Any) -> bool:
+    source, frame, _ = open_panel(table)
+    with blaming(source.path):
+        found = read_ratings(frame, decimal=source.decimal)[0] if rating_columns(frame) else pd.DataFrame()
+    return found.shape[1] > 1 and are_rated(found)
+
+# %% ../../nbs/methods/api/space.ipynb #f9aa38cc
 def odor_map(
     table: Any,
     n_components: int | None = None,
     *,
     words: str | None = None,
-    space: PerceptualSpace | str | os.PathLike[str] | None = None,
+    ratings: Any = None,
+    space: PerceptualSpace | RatingSpace | str | os.PathLike[str] | None = None,
     n_jobs: int = -1,
 ) -> OdorMap:
-    """Coordinates and a map for a table of odor words.
+    """Coordinates and a map for a table of odor words, or of a panel's ratings.
 
     Parameters
     ----------
-    table : a file, `Source` or DataFrame, with a 0/1 column for each word or one column of separated words.
+    table : a file, `Source` or DataFrame, with a 0/1 column for each word one column of separated words, or a
+        column of ratings for each word. Ratings of one sample are averaged.
     n_components : the number of dimensions; 6 by default.
     words : the column of words, where its heading does not tell; or the 0/1 columns, separated by commas.
-    space : a fitted `PerceptualSpace` or its file. The rows are then placed in it, without a refit.
+    ratings : the columns of ratings, where other columns hold numbers too.
+    space : a fitted `PerceptualSpace` or `RatingSpace`, or its file. The rows are then placed in it, without a refit.
     n_jobs : threads; -1 is every core.
 
     Returns
@@ -161,18 +212,28 @@ def odor_map(
     """
     if space is not None:
         refuse_options("on a space that is already fitted", n_components=n_components)
-    rows = read_words(table, words)
+    if isinstance(space, str | os.PathLike):
+        rated = kind_of(space) == RatingSpace.kind
+        space = RatingSpace.load(space) if rated else PerceptualSpace.load(space).set_params(n_jobs=n_jobs)
+    if isinstance(space, PerceptualSpace):
+        refuse_options("on a space of words", ratings=ratings)
+    size = 6 if n_components is None else n_components
+    if ratings or isinstance(space, RatingSpace):
+        refuse_options("on a space of ratings", words=words)
+        return _map_of_ratings(table, ratings, space or RatingSpace(size))
+    try:
+        rows = read_words(table, words)
+    except OlfnbError:
+        if words or space or not _holds_ratings(table):
+            raise
+        return _map_of_ratings(table, None, RatingSpace(size))
     row_words, repeats = _row_words(rows)
     if space is None:
         _check_overlap(row_words)
-        fitted = PerceptualSpace(6 if n_components is None else n_components, n_jobs=n_jobs).fit(rows.words)
+        fitted = PerceptualSpace(size, n_jobs=n_jobs).fit(rows.words)
         points, component, notes = fitted.embedding_.copy(), fitted.component_, _fit_notes(fitted, row_words)
     else:
-        fitted = (
-            space
-            if isinstance(space, PerceptualSpace)
-            else PerceptualSpace.load(space).set_params(n_jobs=n_jobs)
-        )
+        fitted = space
         points, component, notes = np.array(fitted.transform(rows.words)), np.zeros(len(repeats), int), []
     known = set(map(tidy_word, fitted.word_positions_.index))
     unknown = [[word for word in row if word not in known] for row in row_words]

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from .options import After, Medium, Output, Reading, Strict, deliver, reads_files
+from .options import After, Medium, Model, Output, Reading, Strict, deliver, reads_files
 
 # %% ../../nbs/methods/cli/mixtures.ipynb #d68768f2
 _Mixture = Annotated[
@@ -30,6 +30,7 @@ def compare(
     after: After = None,
     medium: Medium = None,
     panel: Annotated[int, typer.Option(min=1, help="The number of people that the interval is for.")] = 26,
+    model: Model = None,
     output: Output = None,
     strict: Strict = False,
 ) -> None:
@@ -49,7 +50,13 @@ def compare(
     sides = reading.mixture(a, 0), reading.mixture(b, 1)
     reading.check(output)
     result = compare(
-        *sides, after=after, medium=medium, panel=panel, materials=reading.materials, strict=strict
+        *sides,
+        after=after,
+        medium=medium,
+        panel=panel,
+        materials=reading.materials,
+        strict=strict,
+        model=model,
     )
     deliver(result, output)
     if output is None:
@@ -86,6 +93,7 @@ def metamers(
     seed: Annotated[int, typer.Option(min=0, help="The seed of the search.")] = 0,
     after: After = None,
     medium: Medium = None,
+    model: Model = None,
     output: Output = None,
     strict: Strict = False,
 ) -> None:
@@ -104,6 +112,6 @@ def metamers(
     reading.check(output)
     candidates = find_metamers(
         goal, shelf, max_overlap=max_overlap, exclude=unwanted, size=size, replace=replace or None,
-        shorten=shorten, n_candidates=top, seed=seed, after=after, medium=medium, materials=reading.materials, strict=strict,
+        shorten=shorten, n_candidates=top, seed=seed, after=after, medium=medium, materials=reading.materials, strict=strict, model=model,
     )  # fmt: skip
     deliver(candidates, output)

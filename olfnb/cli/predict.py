@@ -16,6 +16,7 @@ from olfnb.cli.options import (
     After,
     Jobs,
     Medium,
+    Model,
     Output,
     Reading,
     Scheduler,
@@ -53,6 +54,12 @@ def _print_piece(piece: Any) -> None:
         gist[heading] = cells
     gist["status"] = piece["status"].mask(ok & ~piece["in_domain"], "out of domain")
     print(format_table(gist, decimals=0), end="\n\n", flush=True)
+    if len((own := piece.filter(regex="^own_")).columns):
+        print(
+            format_table(gist[["molecule"]].join(own.rename(columns=lambda heading: heading[4:]))),
+            end="\n\n",
+            flush=True,
+        )
     for _, row in piece[ok].iterrows() if "nearest_1_words" in piece else ():
         for name in row.filter(regex=r"^nearest_\d+$").dropna().index:
             print(
@@ -88,6 +95,7 @@ def predict(
     ] = 0,
     after: After = None,
     medium: Medium = None,
+    model: Model = None,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
     strict: Strict = False,
@@ -112,7 +120,10 @@ def predict(
         blend = reading.mixture("; ".join(molecules))
         reading.check(output)
         deliver(
-            predict(read_formula(blend, reading.materials, medium=medium, strict=strict), after=after), output
+            predict(
+                read_formula(blend, reading.materials, medium=medium, strict=strict), after=after, model=model
+            ),
+            output,
         )
         return
     refuse_options("on a list of molecules, only with `formula=True`", after=after, medium=medium)
@@ -134,6 +145,7 @@ def predict(
             nearest=nearest,
             n_jobs=jobs,
             executor=client,
+            model=model,
         )
         pieces = _counted(chunks, statuses)
         if output is None:

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Jobs, Output, Reading, Strict, finish_rows, reads_words, say
+from .options import Jobs, Output, Reading, Strict, finish_rows, reads_words, say, value_option
 from ..core.errors import OlfnbError
 from ..core.text import format_table
 from ..files.output import PICTURE_ENDINGS, TABLE_ENDINGS
@@ -22,7 +22,7 @@ def space(
     table: Annotated[
         Path,
         typer.Argument(
-            help="A table with a 0/1 column for each word, or one column of separated words.",
+            help="A table with a column of 0/1 or of ratings for each word, or one column of separated words.",
             show_default=False,
         ),
     ],
@@ -46,6 +46,7 @@ def space(
             metavar="COLUMN", help="The column of words, or the 0/1 columns with commas.", show_default=False
         ),
     ] = None,
+    ratings: Annotated[str | None, value_option("COLUMNS", "The columns of ratings, with commas.")] = None,
     save: Annotated[
         Path | None, typer.Option(help="Save the space to an .npz file.", show_default=False)
     ] = None,
@@ -56,8 +57,8 @@ def space(
     strict: Strict = False,
     jobs: Jobs = -1,
 ) -> None:
-    """Build a perceptual space from a table of odor words."""
-    source = reading.file(table)
+    """Build a perceptual space from a table of odor words or ratings."""
+    source = reading.panel(table)
     if load and (dimensions is not None or save):
         raise OlfnbError(
             "--load uses a space as it was saved, so it goes with neither --dimensions nor --save"
@@ -70,7 +71,7 @@ def space(
 
     from olfnb.api.space import odor_map
 
-    result = odor_map(source, dimensions, words=words, space=load, n_jobs=jobs)
+    result = odor_map(source, dimensions, words=words, ratings=ratings, space=load, n_jobs=jobs)
     if output:
         result.write(output)
     else:

@@ -44,9 +44,10 @@ def plain(value: Any) -> Any:
 
 def kind_of(path: str | os.PathLike[str]) -> str:
     """What kind of model a file holds."""
-    if not Path(path).is_file():
+    path = Path(path).expanduser()
+    if not path.is_file():
         raise OlfnbError(f"{path}: there is no such file")
-    with Path(path).open("rb") as file:
+    with path.open("rb") as file:
         try:
             with np.load(file, allow_pickle=False) as archive:
                 return str(json.loads(str(archive["__meta__"]))["kind"])

@@ -20,7 +20,7 @@ from ..core.saved import Arrays, Saved, log, part_of, within
 from .channels import CHANNELS, check_channels, contrast_names
 from .memory import Memory, fit_memory
 from .metric import TASKS, Cues, Metric, bundled_metric, task_codes
-from .pairs import Floats, as_pairs
+from .pairs import Floats
 from .predictor import MixturePredictor, bundled_model
 from .protocols import CHANCE
 from .stored import Measured, foundations
@@ -157,6 +157,7 @@ class MixtureModel(MixturePredictor, Saved, RegressorMixin, BaseEstimator):
         self.after_ = 0 if pairs.dosed.any() else None
         self.memory_ = fit_memory(pairs, observed, codes, self.metric_) if self.memory else None
         self.task_ = TASKS[0 if np.ptp(codes) else codes[0]]
+        self.scale_ = (0, 1)
         self.measured_: Measured | None = Measured(pairs, observed, np.array(TASKS)[codes])
         return self
 
@@ -195,6 +196,7 @@ class MixtureModel(MixturePredictor, Saved, RegressorMixin, BaseEstimator):
         if meta["rests on"] != foundations() or not self._departure(probe) < 1e-3:
             assert self.measured_ is not None
             moved = np.abs(self.fit(*self.measured_)._probe() - probe).max()
+            self.scale_ = tuple(meta["scale"])
             log.warning(
                 f"{path} rests on the bundled models of olfnb {meta['olfnb']}, which have changed, so it was refitted on the "
                 f"{len(probe):,} pairs that it holds; its predictions for them moved by at most {moved:.3f}"
@@ -208,5 +210,5 @@ class MixtureModel(MixturePredictor, Saved, RegressorMixin, BaseEstimator):
     def bundled(cls) -> Self:
         """The fitted model behind `compare`. It has no memory, which would hold the studies' own mixtures."""
         model = cls(bundled_model().metric_.channels, memory=False)
-        vars(model).update(vars(bundled_model()), measured_=None)
+        model.__dict__.update(vars(bundled_model()), measured_=None)
         return model

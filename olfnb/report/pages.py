@@ -21,6 +21,7 @@ from ..core.errors import OlfnbError
 from ..mixtures.metric import COVERAGE
 from ..mixtures.protocols import GUESSING, share_right, smallest_panel
 from ..plots.space import plot_odor_map
+from .fit_page import fit_page
 from .page import picture, write_page
 
 # %% ../../nbs/methods/report/pages.ipynb #de0b07fc
@@ -77,11 +78,13 @@ def _predictions_page(path: File, result: Any) -> None:
         inside, ("unreliable: outside the models' domain; " + good["note"]).str.removesuffix("; ")
     )
     facts, covered = result.reset_index(drop=True).loc[good.index]._facts()
-    own = good.drop(columns=[*computed, *covered], errors="ignore")
+    modeled = good.filter(regex="^own_")
+    own = good.drop(columns=[*computed, *covered, *modeled], errors="ignore")
     table = pd.concat([pd.DataFrame(columns), facts, remarks.rename("note"), own], axis=1)
     write_page(
         path, "predictions", name or (labels.iloc[0] if len(good) == 1 else "Your molecules"), result._reading,
         count=len(good), outside=int((~inside).sum()), failed=_failed(whole), table=_used(table),
+        modeled=modeled.rename(columns=lambda heading: heading[4:]).set_axis(labels).reset_index(names="molecule", allow_duplicates=True),
         cards=[_card(row, chances) for _, row in good[list(dict.fromkeys([*computed, *covered]))].assign(label=labels, alias=aliases).head(_MOST_DRAWINGS).iterrows()],
         map=picture(partial(plot_odor_map, {"": good[["dim_1", "dim_2"]].assign(name=labels)}), resizable=True) if len(good) else None,
     )  # fmt: skip
@@ -150,7 +153,7 @@ def _ends(words: pd.DataFrame) -> pd.DataFrame:
 def _space_page(path: File, result: Any) -> None:
     table = _used(result.table.drop(columns="status").head(MAX_PAGE_ROWS))
     write_page(
-        path, "space", result.name or "Your odor words", result.notes,
+        path, "space", result.name or ("Your ratings" if result.rated else "Your odor words"), result.notes, rated=result.rated,
         summary=result.summary, image=picture(result.plot, resizable=True), ends=_ends(result.words), table=table, count=len(result.table),
     )  # fmt: skip
 
@@ -244,4 +247,5 @@ PAGES = {
     "matches": _matches_page,
     "matrix": _matrix_page,
     "space": _space_page,
+    "fit": fit_page,
 }

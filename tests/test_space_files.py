@@ -81,7 +81,7 @@ def test_a_frame_keeps_its_index():
         ("name,rose,green\nA,1,0\nB,0,l\nC,1,1", {}, "row 3, column 'green' holds 'l'"),
         ("name,rose,green,mint\nA,1,0,\nB,0,1,\nC,1,1,#REF!\nD,0,1,1", {}, "column 'mint' holds '#REF!'"),
         ("name,rose,green\nA,3,0\nB,0,1\nC,1,0", {}, "ratings"),
-        ("name,rose,green\nA,3.5,2\nB,4,7", {}, "ratings"),
+        ("name,rose,green\nA,3.5,2\nB,3.5,2", {}, "no two rows differ"),
         ("name,words\nA,rose\nB,#N/A", {}, "row 3"),
         ("name,description\nA,It smells rather like a rose\nB,A green note of cut grass", {}, "sentences"),
         ("name,supplier\nA,x y\nB,z", {}, "`words="),

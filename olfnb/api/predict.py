@@ -152,6 +152,7 @@ def _table(materials: Sequence[Material], intervals: bool, nearest: int, model: 
         _fact_columns(molecules, single),
     ]
     if model is not None:
+        parts[0].loc[ok & ~single, "note"] += "; your model is for single molecules"
         alone = pd.Series([row.smiles for row in molecules], np.flatnonzero(single), object)
         cells = pd.DataFrame([row.other for row in rows], dtype=object)
         parts.append(own_columns(model, alone, cells, intervals).reindex(range(len(rows))))

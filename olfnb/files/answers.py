@@ -95,7 +95,13 @@ def _scale(column: str, values: pd.Series, scale: Any) -> tuple[float, float]:
             )
         return float(ends[1]), float(ends[2])
     ends, heading = _RANGE.search(column.replace("%", " 0-100 ")), column.lower()
-    if ends and float(ends[1]) < float(ends[2]) and (_DIFFERENT.search(heading) or _ALIKE.search(heading)):
+    # "1-9, 1 = identical" may turn the direction round.
+    if (
+        ends
+        and "=" not in column
+        and float(ends[1]) < float(ends[2])
+        and (_DIFFERENT.search(heading) or _ALIKE.search(heading))
+    ):
         return (
             (float(ends[1]), float(ends[2]))
             if _DIFFERENT.search(heading)

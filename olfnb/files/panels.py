@@ -15,7 +15,7 @@ import pandas as pd
 
 from ..core.errors import OlfnbError
 from ..core.text import quoted
-from .columns import fact_of, named_column, plain_words, role_of
+from .columns import BY_UNIT, fact_of, named_column, plain_words, role_of
 from .numbers import cell_text, decimal_mark, is_gap, is_quantity, read_quantity
 from .tables import Source, as_source, blaming, open_table, read_frame
 
@@ -64,14 +64,22 @@ _ATTRIBUTE = re.compile(r"attributes?|descriptors?|percept|quality|variable|term
 _VALUE = re.compile(r"(mean )?(rating|score|value|intensity|response|mean)( \d+)*")
 
 
+def _is_other(heading: str) -> bool:
+    """Whether a heading is known to be that of something else than ratings."""
+    words, (role, rank) = plain_words(re.sub(r"(?<=\w) ?\(.*\)", "", heading)), role_of(heading)
+    if words in ("chemical", "wine", "oil", "perfume", "structure"):  # over numbers, these are qualities
+        return False
+    known = role in ("name", "cas", "smiles", "peak", "group") or (role == "amount" and rank < BY_UNIT)
+    return known or bool(fact_of(heading) or _BOOKS.fullmatch(words))
+
+
 def rating_columns(frame: pd.DataFrame, taken: Collection[str] = ()) -> list[str]:
     """The columns of numbers that may be ratings."""
     return [
-        heading for heading in frame
-        if heading not in taken and mostly_numbers(frame[heading]) and not fact_of(heading)
-        and role_of(heading)[0] not in ("name", "cas", "smiles", "peak", "group")
-        and not _BOOKS.fullmatch(plain_words(re.sub(r"(?<=\w) ?\(.*\)", "", heading)))
-    ]  # fmt: skip
+        heading
+        for heading in frame
+        if heading not in taken and not _is_other(heading) and mostly_numbers(frame[heading])
+    ]
 
 
 def are_rated(numbers: pd.DataFrame) -> bool:

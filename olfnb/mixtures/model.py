@@ -182,8 +182,8 @@ class MixtureModel(MixturePredictor, Saved, RegressorMixin, BaseEstimator):
         model = cls(**meta["settings"] | {"channels": tuple(meta["settings"]["channels"])})
         metric: dict[str, Any] = {name: values[()] for name, values in part_of("metric", arrays).items()}
         memory: dict[str, Any] = part_of("memory", arrays)
-        model.metric_ = Metric(**metric | {"channels": tuple(metric["channels"].tolist())})
-        model.memory_ = Memory(**memory | {"structures": memory["structures"].tolist()}) if memory else None
+        model.metric_ = Metric(tuple(metric.pop("channels").tolist()), **metric)
+        model.memory_ = Memory(memory.pop("structures").tolist(), **memory) if memory else None
         model.task_, model.after_, model.measured_ = meta["task"], meta["after"], Measured.unpack(arrays)
         model.scale_ = tuple(meta["scale"])
         return model

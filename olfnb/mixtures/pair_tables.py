@@ -24,8 +24,9 @@ from ..files.tables import Source, is_file
 from ..files.typed import typed_mixture
 from .formula import Formula
 from .pairs import Pairs
-from .predictor import bundled_model
-from .weighing import read_formula
+from .predictor import bundled_model, unknown_differences
+from .smell import Smell
+from .weighing import ENOUGH, read_formula
 
 # %% ../../nbs/methods/mixtures/pair_tables.ipynb #47274d98
 _SIDE = re.compile(
@@ -64,18 +65,20 @@ class PairTable(NamedTuple):
     used: int  # rows of the table
 
 
-def _key(formula: Formula) -> tuple[Any, ...]:
-    return (
-        formula.basis,
-        formula.medium,
-        *sorted(
-            zip(
-                formula.smiles,
-                np.round(np.log(np.clip(formula.fractions, 1e-300, None)), 6).tolist(),
-                strict=True,
-            )
-        ),
-    )
+def _key(smell: Smell) -> tuple[Any, ...]:
+    """The same for mixtures that the model cannot tell apart when they are fresh."""
+    drives = (f"{drive:.6g}" for drive in smell.drives)
+    return (smell.formula.basis, *sorted(zip(smell.structures, drives, strict=True)))
+
+
+def _check_known(a: Formula, b: Formula) -> None:
+    """An unknown material may stay if it is a small part, and the same on both sides."""
+    if differing := unknown_differences(a, b, tolerance=0.05):
+        raise OlfnbError(
+            f"the sides differ in what is unknown: {quoted(differing)}; define it with `materials=`"
+        )
+    if min(a.understood, b.understood) < ENOUGH:
+        raise OlfnbError(f"too much is unknown: {a.missing}; define it with `materials=`")
 
 
 def read_pairs(
@@ -91,23 +94,26 @@ def read_pairs(
     folder = source.path.parent if source.path else Path()
 
     @cache
-    def formula(text: str) -> Formula:
+    def smell(text: str) -> Smell:
         given = folder / Path(text).expanduser() if is_file(text) else typed_mixture(text)
-        found = read_formula(
-            Source(given, decimal=source.decimal), materials, medium=medium, skip_unknown=True
-        )
-        if found.unknowns:
-            raise OlfnbError(
-                f"unknown: {found.missing}"
-                + ("; separate materials with semicolons" if ", " in text and ";" not in text else "")
+        try:
+            return bundled_model().smell(
+                read_formula(
+                    Source(given, decimal=source.decimal), materials, medium=medium, skip_unknown=True
+                )
             )
-        return found
+        except OlfnbError as error:
+            if ", " not in text or ";" in text:
+                raise
+            raise OlfnbError(f"{text!r} was not read; separate materials with semicolons") from error
 
-    rows, left_out, formulas = [], [], {}
+    rows, left_out = [], []
+    formulas: dict[Any, tuple[int, Any]] = {}
     for line, *cells in frame[sides].itertuples():
         a, b = ("; ".join(map(cell_text, str(cell or "").splitlines())) for cell in cells)
         try:
-            pair, value = (formula(a), formula(b)), answers.values[line]
+            pair, value = (smell(a), smell(b)), answers.values[line]
+            _check_known(*(side.formula for side in pair))
             if np.isnan(value):
                 raise OlfnbError("it has no answer")
         except OlfnbError as error:

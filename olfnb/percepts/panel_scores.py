@@ -117,18 +117,23 @@ def _interval(values: Array) -> Estimate:
     return Estimate(float(values[0]), *np.nanpercentile(values[1:], [2.5, 97.5]).tolist())
 
 # %% ../../nbs/methods/percepts/panel_scores.ipynb #8fcaee1f
+def _listed(names: list[str], last: str) -> str:
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
 def verdict(leads: Mapping[str, Estimate], examples: str) -> str:
     """What the leads over the rivals allow one to say, given such `examples` as "30 molecules"."""
+    if leads[BASELINE].high < 0:
+        return "Your model is worse than always answering the mean. Do not rely on it."
+    if not leads[BASELINE].low > 0:
+        return f"These {examples} are too few, or too noisy, to show that your model beats always answering the mean. Do not rely on it yet."
     beaten = [rival for rival, lead in leads.items() if lead.low > 0]
     ahead = [rival for rival, lead in leads.items() if lead.high < 0]
-    level = [rival for rival in leads if rival not in (*beaten, *ahead)]
-    said = [f"Your model beats {' and '.join(beaten)}."] if beaten else []
+    said = [f"Your model beats {_listed(beaten, 'and')}."]
     if ahead:
-        said.append(f"Your model is worse than {' and '.join(ahead)}.")
-    if level:
+        said.append(f"It is worse than {_listed(ahead, 'and')}.")
+    if level := [rival for rival in leads if rival not in (*beaten, *ahead)]:
         said.append(
-            f"These {examples} are too few, or too noisy, to show that {'it' if said else 'your model'} beats {' or '.join(level)}."
+            f"These {examples} are too few, or too noisy, to show that it beats {_listed(level, 'or')}."
         )
-    if BASELINE not in beaten:
-        said.append("Do not rely on it yet.")
     return " ".join(said)

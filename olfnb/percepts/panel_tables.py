@@ -15,7 +15,14 @@ from ..core.errors import OlfnbError, refuse_options
 from ..core.text import quoted
 from ..files.columns import role_of
 from ..files.lines import open_lines
-from ..files.panels import are_rated, chosen_columns, number_columns, rating_columns, read_ratings
+from olfnb.files.panels import (
+    are_rated,
+    chosen_columns,
+    mostly_numbers,
+    number_columns,
+    rating_columns,
+    read_ratings,
+)
 from ..files.tables import Source
 from ..materials.lookup import Resolver
 from ..space.word_files import read_words
@@ -39,29 +46,34 @@ def _words(source: Source, frame: pd.DataFrame, named: str | None, whole: bool) 
 
 def _targets(
     source: Source, frame: pd.DataFrame, words: str | None, ratings: Any, whole: bool
-) -> tuple[pd.DataFrame, bool]:
-    """The targets, and whether they are words."""
+) -> tuple[pd.DataFrame, pd.DataFrame, bool]:
+    """The targets, the columns among which the molecules are, and whether the targets are words."""
     if words:
         refuse_options("together with `words=`", ratings=ratings)
-        return _words(source, frame, words, whole), True
     if ratings:
-        return read_ratings(frame, ratings, decimal=source.decimal)[0], False
+        return *read_ratings(frame, ratings, decimal=source.decimal), False
     try:
-        marks = _words(source, frame, None, whole)
-    except OlfnbError:
-        if not rating_columns(frame) or not are_rated(
-            found := read_ratings(frame, decimal=source.decimal)[0]
-        ):
+        marks = _words(source, frame, words, whole)
+    except OlfnbError as error:
+        if words:
             raise
-        return found, False
-    if (numbers := rating_columns(frame, marks.columns)) and are_rated(
-        number_columns(frame[numbers], source.decimal)
-    ):
+        if not rating_columns(frame):
+            raise OlfnbError(
+                f"{error}; name columns of ratings with `ratings=`, or of pairs with `mixtures=`"
+            ) from error
+        found, rest = read_ratings(frame, taken=[source.molecule or ""], decimal=source.decimal)
+        if not are_rated(found):
+            raise
+        return found, rest, False
+    numbers = [] if words else rating_columns(frame, marks.columns)
+    if numbers and are_rated(number_columns(frame[numbers], source.decimal)):
         raise OlfnbError(
             f"the table has words ({quoted(list(marks), 3)}) and also numbers ({quoted(numbers, 3)}); "
             "say which columns to learn with `words=` or `ratings=`"
         )
-    return marks, True
+    if set(marks) <= set(frame):
+        return marks, frame.drop(columns=marks.columns), True
+    return marks.where(marks.any(axis=1), axis=0), frame, True  # an empty cell of words denies nothing
 
 
 class MoleculeTable(NamedTuple):
@@ -104,25 +116,27 @@ def read_molecules(
 ) -> MoleculeTable:
     """Read the cells of `open_panel`."""
     own = number_columns(frame[chosen_columns(frame, descriptors or [])], source.decimal)
-    targets, worded = _targets(source, frame.drop(columns=own.columns), words, ratings, own.columns.empty)
-    resolver, lines = Resolver(materials), open_lines(Source(frame, molecule=source.molecule), [])
+    targets, rest, worded = _targets(
+        source, frame.drop(columns=own.columns), words, ratings, own.columns.empty
+    )
+    resolver, lines = Resolver(materials), open_lines(Source(rest, molecule=source.molecule), [])
     found = pd.Series([resolver.material(line).as_molecule() for line in lines], frame.index)
     reasons = found.map(lambda molecule: molecule.problem)
-    reasons[
-        (reasons == "")
-        & ~(
-            targets.any(axis=1)
-            if worded and targets.shape[1] > 1 and not set(targets) <= set(frame)
-            else targets.notna().any(axis=1)
-        )
-    ] = "nothing is recorded for it"
+    smiles = found.map(lambda molecule: molecule.smiles)
+    recorded = (
+        targets.notna()
+        .any(axis=1)
+        .groupby([smiles, *(own[name] for name in own)], dropna=False)
+        .transform("any")
+    )
+    reasons[(reasons == "") & ~recorded] = "nothing is recorded for it"
     good = reasons == ""
     left_out = pd.DataFrame({"input": found.map(lambda molecule: molecule.input), "reason": reasons})[
         ~good
     ].reset_index(names="row")
     if not good.any():
         raise OlfnbError(f"no row can be used; row {frame.index[0]}: {reasons.iloc[0]}")
-    inputs = pd.concat([found.map(lambda molecule: molecule.smiles).rename(""), own], axis=1)[good]
+    inputs = pd.concat([smiles.rename(""), own], axis=1)[good]
     example = inputs.groupby(list(inputs), dropna=False, sort=False).ngroup()
     first = example.drop_duplicates().index
     pooled, notes = _teachable(targets[good].groupby(example).agg("max" if worded else "mean"), worded)
@@ -142,8 +156,8 @@ def read_molecules(
     notes += [*lines.notes, f"learned as {'words' if worded else 'ratings'}: {quoted(list(pooled))}"]
     if len(own.columns):
         notes.append(f"the model needs your descriptors wherever it is used: {quoted(list(own))}")
-    if unused := [] if worded else [heading for heading in lines.columns if heading not in {*targets, *own}]:
-        notes.append(f"other columns: {quoted(unused)}")
+    if not worded and (unused := [heading for heading in lines.columns if mostly_numbers(rest[heading])]):
+        notes.append(f"numbers that were not taken for ratings: {quoted(unused)}")
     return MoleculeTable(
         [found[row].label for row in first],
         inputs.loc[first],

@@ -58,7 +58,7 @@ def plot_fit(scores: Any, predictions: Any, *, words: bool, width: float = PAGE_
         left.plot(row.explained, place, "o", color=color)
     most = scores["targets"].max()
     labels = [
-        fill(row.model + (f" ({row.targets} of {most})" if row.targets < most else ""), 20)
+        fill(row.model, 20) + (f"\n({row.targets} of {most})" if row.targets < most else "")
         for row in scores.itertuples()
     ]
     left.axvline(0, color=GRAY, linewidth=0.6)

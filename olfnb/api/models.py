@@ -51,7 +51,7 @@ def molecule_model(model: Any) -> Any:
 
     model = open_model(model)
     if hasattr(model, "metric_"):
-        raise OlfnbError("`model=` is a model of mixtures, so it has no effect on a list of molecules")
+        raise OlfnbError("`model=` has no effect on a list of molecules, since it is a model of mixtures")
     if not isinstance(model, MoleculeEstimator) or not hasattr(model, "model_"):
         raise OlfnbError(
             f"`model=` takes a fitted OdorClassifier or OdorRegressor, or its file, not {model!r:.60}"

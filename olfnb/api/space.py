@@ -19,6 +19,7 @@ from ..core.errors import OlfnbError, refuse_options
 from ..core.saved import kind_of
 from ..core.text import join_notes, quoted
 from ..files.lines import reading_note, with_other_columns
+from ..files.numbers import magnitude
 from ..files.panels import are_rated, open_panel, rating_columns, read_ratings
 from ..files.tables import as_source, blaming
 from ..space.model import PerceptualSpace
@@ -173,9 +174,11 @@ def _map_of_ratings(table: Any, ratings: Any, space: RatingSpace) -> OdorMap:
 
 def _holds_ratings(table: Any) -> bool:
     source, frame, _ = open_panel(table)
+    columns = rating_columns(frame)
+    if not columns or not are_rated(frame[columns].map(magnitude)):
+        return False
     with blaming(source.path):
-        found = read_ratings(frame, decimal=source.decimal)[0] if rating_columns(frame) else pd.DataFrame()
-    return found.shape[1] > 1 and are_rated(found)
+        return read_ratings(frame, decimal=source.decimal)[0].shape[1] > 1
 
 # %% ../../nbs/methods/api/space.ipynb #f9aa38cc
 def odor_map(
@@ -213,7 +216,7 @@ def odor_map(
     if space is not None:
         refuse_options("on a space that is already fitted", n_components=n_components)
     if isinstance(space, str | os.PathLike):
-        rated = kind_of(space) == RatingSpace.kind
+        rated = kind_of(space, "perceptual space file") == RatingSpace.kind
         space = RatingSpace.load(space) if rated else PerceptualSpace.load(space).set_params(n_jobs=n_jobs)
     if isinstance(space, PerceptualSpace):
         refuse_options("on a space of words", ratings=ratings)

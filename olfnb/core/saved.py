@@ -42,8 +42,8 @@ def plain(value: Any) -> Any:
     )
 
 
-def kind_of(path: str | os.PathLike[str]) -> str:
-    """What kind of model a file holds."""
+def kind_of(path: str | os.PathLike[str], wanted: str = "saved model") -> str:
+    """What kind of model a file holds. `wanted` is what a message calls it."""
     path = Path(path).expanduser()
     if not path.is_file():
         raise OlfnbError(f"{path}: there is no such file")
@@ -52,7 +52,7 @@ def kind_of(path: str | os.PathLike[str]) -> str:
             with np.load(file, allow_pickle=False) as archive:
                 return str(json.loads(str(archive["__meta__"]))["kind"])
         except Exception as error:  # zipfile, zlib and NumPy each have their own for bad bytes
-            raise OlfnbError(f"{path} is not a saved model, or is damaged") from error
+            raise OlfnbError(f"{path} is not a {wanted}, or is damaged") from error
 
 # %% ../../nbs/methods/core/saved.ipynb #d5ccf954
 class Saved:

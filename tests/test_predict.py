@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from rdkit import Chem
 
-from olfnb import OlfnbError, predict
+from olfnb import MixtureModel, OlfnbError, predict
 from olfnb.api import predict as module
 from olfnb.api.nearest import nearest_odorants
 
@@ -168,7 +168,7 @@ def test_an_oil_gets_a_row_from_its_molecules(tmp_path):
         ({"vanillin": 1}, {"intervals": True}),
         ({"vanillin": 1}, {"executor": object()}),
         (["vanillin"], {"skip_unknown": True}),
-        (["vanillin"], {"model": object()}),
+        (["vanillin"], {"model": MixtureModel.bundled()}),
     ],
 )
 def test_an_option_that_would_do_nothing_is_refused(molecules, options):

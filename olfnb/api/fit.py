@@ -30,7 +30,7 @@ from ..mixtures.predictor import bundled_model
 from ..percepts.encoding import Array
 from ..percepts.estimators import OdorClassifier, OdorRegressor
 from ..percepts.inputs import described
-from ..percepts.panel_scores import BASELINE, BUNDLED, YOURS, Validation, verdict
+from ..percepts.panel_scores import BASELINE, BUNDLED, YOURS, PanelTrial, verdict
 from ..percepts.panel_tables import MoleculeTable, read_molecules
 from ..percepts.start import fit_slopes
 from ..report.fit_page import with_intervals
@@ -41,7 +41,7 @@ class PanelFit(Result):
     """A fitted `model`, and how well it predicts examples that it did not see."""
 
     model: Any
-    held: Validation
+    held: PanelTrial
     examples: pd.DataFrame  # what to call each
     names: list[str]  # of the targets
     left_out: pd.DataFrame
@@ -129,7 +129,7 @@ def _validated(
     *,
     words: bool,
     noun: str,
-) -> tuple[Any, Validation]:
+) -> tuple[Any, PanelTrial]:
     """The model of all the examples, and what `predict(model, training rows, test rows)` gives over the folds."""
     groups = np.unique(keys, return_inverse=True)[1]
     if groups.max() + 1 < _FEWEST:
@@ -146,7 +146,7 @@ def _validated(
                 {YOURS: made[YOURS], BASELINE: np.nanmean(truth[trainings[fold]], axis=0)} | made
             ).items():
                 predicted.setdefault(name, np.empty(truth.shape))[test] = values
-    return model, Validation(
+    return model, PanelTrial(
         truth,
         {name: values for name, values in predicted.items() if np.isfinite(values).any()},
         groups,
@@ -154,7 +154,7 @@ def _validated(
     )
 
 
-def _fit_molecules(table: MoleculeTable) -> tuple[Any, Validation]:
+def _fit_molecules(table: MoleculeTable) -> tuple[Any, PanelTrial]:
     given, truth = described(table.inputs), table.targets.to_numpy(float)
     estimator = OdorClassifier(start="bundled") if table.words else OdorRegressor(start="bundled")
 
@@ -178,7 +178,7 @@ def _line(x: Array, y: Array, train: Array) -> Array:
     return np.asarray(terms @ np.linalg.lstsq(terms[train], y[train], rcond=1e-6)[0]).clip(0, 1)
 
 
-def _fit_pairs(table: PairTable) -> tuple[Any, Validation]:
+def _fit_pairs(table: PairTable) -> tuple[Any, PanelTrial]:
     pairs, y, task = table.pairs, table.rows["observed"].to_numpy(float).clip(0, 1), table.answers.task
     (same, different), alone = table.answers.scale, bundled_model().predict(table.pairs, task)
 

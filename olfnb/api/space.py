@@ -178,7 +178,7 @@ def _holds_ratings(table: Any) -> bool:
     if not columns or not are_rated(frame[columns].map(magnitude)):
         return False
     with blaming(source.path):
-        return read_ratings(frame, decimal=source.decimal)[0].shape[1] > 1
+        return len(read_ratings(frame, decimal=source.decimal)[0].columns) > 1
 
 # %% ../../nbs/methods/api/space.ipynb #f9aa38cc
 def odor_map(

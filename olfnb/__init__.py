@@ -22,10 +22,13 @@ _HOMES = {
     "align": "api.align",
     "best_matches": "api.align",
     "compare": "api.compare",
+    "compare_lots": "api.lots",
     "find_metamers": "api.metamers",
+    "find_odorants": "api.find",
     "find_words": "space.prose",
     "nearest_odorants": "api.nearest",
     "odor_map": "api.space",
+    "omissions": "api.omissions",
     "plan_test": "api.plan",
     "predict": "api.predict",
     "predict_chunks": "api.predict",
@@ -44,8 +47,11 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from .api.alignment_space import AlignmentSpace as AlignmentSpace
     from .api.compare import compare as compare
     from .api.descriptors import score_descriptors as score_descriptors
+    from .api.find import find_odorants as find_odorants
+    from .api.lots import compare_lots as compare_lots
     from .api.metamers import find_metamers as find_metamers
     from .api.nearest import nearest_odorants as nearest_odorants
+    from .api.omissions import omissions as omissions
     from .api.plan import plan_test as plan_test
     from .api.predict import predict as predict
     from .api.predict import predict_chunks as predict_chunks

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Output', 'Strict', 'After', 'Medium', 'Jobs', 'Scheduler', 'cluster', 'say', 'finish_rows', 'deliver', 'Reading',
-           'reads_files', 'reads_lists', 'reads_words']
+           'reads_files', 'reads_lists', 'reads_stock', 'reads_words']
 
 # %% ../../nbs/methods/cli/options.ipynb #ae0ab3f2
 import functools
@@ -233,6 +233,12 @@ class Reading:
         """The source for a stock, a command's second input, which may have dilutions."""
         return self._source(self._path(path), 1, (*_FOR_TABLES, "dilution_unit"))
 
+    def samples(self, path: str) -> Source:
+        """The source for a table of which every sample is read."""
+        return self._source(
+            self._path(path), 0, [name for name in _FOR_TABLES + _FOR_FORMULAS if name != "sample"]
+        )
+
     def molecules(self, arguments: Sequence[str], side: int = 0) -> Any:
         """The source for one file, or for molecules typed as arguments."""
         files = list(filter(_names_file, arguments))
@@ -281,6 +287,11 @@ def reads_files(command: Callable[..., None], without: Sequence[str] = ()) -> Ca
 def reads_lists(command: Callable[..., None]) -> Callable[..., None]:
     """`reads_files` for a command that has no use for amounts."""
     return reads_files(command, without=_FOR_FORMULAS)
+
+
+def reads_stock(command: Callable[..., None]) -> Callable[..., None]:
+    """`reads_files` for a command whose only file is a stock."""
+    return reads_files(command, without=[name for name in _FOR_FORMULAS if name != "dilution_unit"])
 
 
 def reads_words(command: Callable[..., None]) -> Callable[..., None]:

@@ -169,14 +169,18 @@ class Formula:
         return "threshold_water" in {*content.facts, *library_facts(content.smiles)}
 
     @cached_property
+    def smelled(self) -> list[tuple[str, Material, float]]:
+        """Those of the `contents` that have a smell."""
+        return [part for part in self.contents if part[1].role == "odorant" or self._smells_in_water(part[1])]
+
+    @cached_property
     def _odorants(self) -> list[tuple[Material, float, dict[str, float]]]:
         molecules: dict[str, Material] = {}
         stated = StatedFacts((label, content) for label, content, _ in self.contents)
         brought: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for label, content, amount in self.contents:
-            if content.role == "odorant" or self._smells_in_water(content):
-                molecules.setdefault(content.smiles, content)
-                brought[content.smiles][label].append(amount)
+        for label, content, amount in self.smelled:
+            molecules.setdefault(content.smiles, content)
+            brought[content.smiles][label].append(amount)
         found = []
         for smiles, lines in brought.items():
             amounts = [amount for amounts in lines.values() for amount in amounts]

@@ -21,6 +21,7 @@ from ..core.errors import OlfnbError
 from ..mixtures.metric import COVERAGE
 from ..mixtures.protocols import GUESSING, share_right, smallest_panel
 from ..plots.space import plot_odor_map
+from .daily import DAILY_PAGES
 from .page import picture, write_page
 
 # %% ../../nbs/methods/report/pages.ipynb #de0b07fc
@@ -236,6 +237,7 @@ def _metamers_page(path: File, result: Any) -> None:
 
 # %% ../../nbs/methods/report/pages.ipynb #ee3c0c40
 PAGES = {
+    **DAILY_PAGES,
     "predictions": _predictions_page,
     "formula": _formula_page,
     "comparison": _comparison_page,

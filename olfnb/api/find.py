@@ -15,15 +15,16 @@ import pandas as pd
 
 from .results import ResultFrame, note_table
 from ..core.errors import OlfnbError, check_whole, refuse_options
+from ..core.text import quoted
 from ..files.lines import with_other_columns
 from ..materials.facts import library_words
-from ..mixtures.finding import PRESENT, matches, note_profiles, shortlist
+from ..mixtures.finding import PRESENT, matches, naturals_named, note_profiles, shortlist
 from ..mixtures.formula import Formula, percent
 from ..mixtures.pairs import Floats
 from ..mixtures.predictor import bundled_model
 from ..mixtures.recipes import rows_of
 from ..mixtures.stock import read_stock
-from ..mixtures.traits import note_names, traits
+from ..mixtures.traits import note_names, telling_notes, traits
 from ..mixtures.wording import Wish, read_wish
 
 # %% ../../nbs/methods/api/find.ipynb #7ef9ce1f
@@ -77,10 +78,14 @@ def _source(item: Formula, weights: Floats) -> str:
     return ("library" if known >= 0.5 else "predicted") + (", by composition" if len(item) > 1 else "")
 
 
-def _words(item: Formula, levels: Floats, wish: Wish) -> str:
+def _words(item: Formula, levels: Floats, weights: Floats, wish: Wish) -> str:
     """The library's own words if it has one list; else the first notes. Wanted notes beyond those are marked."""
     usual = library_words(item.smiles[0]) if len(item) == 1 else []
-    ranked = [note_names()[k] for k in np.argsort(-levels, kind="stable") if levels[k] >= PRESENT]
+    ranked = [
+        note_names()[k]
+        for k in np.argsort(-weights @ telling_notes(item.smiles), kind="stable")
+        if levels[k] >= PRESENT
+    ]
     words = list(dict.fromkeys(word for words in usual for word in words)) or ranked[:5]
     further = [
         f"{note} (predicted)" if usual else note
@@ -100,7 +105,7 @@ def _remarks(item: Formula, weights: Floats) -> Iterator[str]:
 def _row(item: Formula, levels: Floats, weights: Floats, wish: Wish) -> dict[str, Any]:
     molecule = item.components[0] if len(item) == 1 else None
     return {
-        "words": _words(item, levels, wish),
+        "words": _words(item, levels, weights, wish),
         "source": _source(item, weights),
         "use": molecule.use if molecule else "",
         "lasts_hours": float(bundled_model().curves([molecule]).hours[0]) if molecule else math.nan,
@@ -140,7 +145,7 @@ def find_odorants(
     A DataFrame that also has `summary`, `notes`, `tables()`, `plot()` and `write(path)`.
 
     - `name`, `smiles`: the material; a blend has no SMILES. The stock's own columns come last.
-    - `match`: how much it has of all the words, up to 1. It says nothing of strength.
+    - `match`: how much it has of all the words, up to 1. In the library, uncommon and very weak materials count less.
     - `words`, `source`: what it smells of, and whether that is from the "library" (model-written) or "predicted".
     - `lacks`: the wanted notes that it does not have. Such rows come after the others.
     - `use`, `lasts_hours`, `note`: of a molecule, its trade and its life on a blotter; any caution.
@@ -159,14 +164,24 @@ def find_odorants(
         molecules = shortlist(
             wish, ["both", *([use] if use else ["perfumery", "flavor"])], top + _SPARE, model
         )
-        items, notes = [Formula.of([(molecule, 1)]) for molecule in molecules], list[str]()
+        items, standing = (
+            [Formula.of([(molecule, 1)]) for molecule in molecules],
+            np.array([*molecules.values()]),
+        )
+        named = naturals_named(wish)
+        notes = (
+            [f"naturals are searched only in a stock; by name there are {quoted(named, 5)}"] if named else []
+        )
     else:
         refuse_options("together with `stock=`", use=use)
         items, notes = read_stock(stock, materials, strict)
-        items = [item for item in items if len(item)]
+        items, standing = [item for item in items if len(item)], np.ones(1)
     levels, weights = note_profiles(items, model)
     fit, has = matches(levels, wish)
-    best = sorted(np.flatnonzero(fit), key=lambda k: (not has[k].all(), -fit[k]))[:top]
+    fit *= standing
+    best = sorted(np.flatnonzero(fit > fit.max(initial=0) / 4), key=lambda k: (not has[k].all(), -fit[k]))[
+        :top
+    ]
     rows = [
         {
             "name": rows_of(items[k])[0].name,

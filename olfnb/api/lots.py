@@ -24,7 +24,7 @@ from ..core.text import quoted
 from ..files.columns import plain_words
 from ..files.tables import as_source, blaming, is_file
 from ..mixtures.lots import read_lots
-from ..mixtures.peaks import TOLERANCE, Deviation, Lot, Peaks
+from ..mixtures.peaks import TOLERANCE, Deviation, Findings, Lot, Peaks
 from ..mixtures.predictor import choose_model, unknown_differences
 from ..mixtures.protocols import triangle_d_prime
 from ..mixtures.smell import Smell
@@ -40,9 +40,9 @@ def _figure(value: float, unit: str) -> str:
     return f"{float(f'{value:.3g}'):,.10g}{unit if unit == '%' else ' ' + unit}"
 
 
-def _spell(scale: float, deviations: Sequence[Deviation], most: int | None = None) -> str:
+def _spell(findings: Findings, most: int | None = None) -> str:
     """The peaks of a lot in a sentence."""
-    said = []
+    said, (scale, deviations, shortfall) = [], findings
     for change in ("new", "missing", "higher", "lower"):
         peaks = [
             peak.peak
@@ -55,6 +55,10 @@ def _spell(scale: float, deviations: Sequence[Deviation], most: int | None = Non
         said += [f"{change.title()}: {'; '.join(peaks[:most])}{more}."] if peaks else []
     if not 1 / _DILUTED < scale < _DILUTED:
         said.append(f"{'The other' if said else 'All'} peaks are at about {scale:.0%} of the standard's.")
+    if shortfall:
+        said.append(
+            f"Its amounts add up to {shortfall:.0%} less than the standard's; the score takes them as the whole."
+        )
     return " ".join(said)
 
 
@@ -67,7 +71,7 @@ class Lots(ResultFrame):
     standard: Any = None  # a `FormulaProfile`; the tables of two runs, joined, have none
     notes: tuple[str, ...] = ()
     _meanings: Any = ()  # what those of the map stand for
-    _found: Any = None  # by lot, its formula and its deviations
+    _found: Any = None  # by lot, its formula and its `Findings`
     _pair: Any = None  # the model and the hour
 
     @property
@@ -107,7 +111,7 @@ class Lots(ResultFrame):
         return pd.DataFrame(rows, columns=["lot", *Deviation._fields])
 
     def _deviations(self, lot: str) -> Sequence[Deviation]:
-        return self._found[lot][1] if lot in (self._found or ()) else ()
+        return self._found[lot][1].deviations if lot in (self._found or ()) else ()
 
     def comparison(self, lot: str) -> Comparison:
         """What `compare` gives for one lot, with its interval and all notes that differ."""
@@ -136,7 +140,7 @@ class Lots(ResultFrame):
         return [
             row
             | {
-                "peaks": _spell(row["scale"], self._deviations(row["lot"]), 5)
+                "peaks": _spell(self._found[row["lot"]][1], 6)
                 if self._found and row["peaks"]
                 else row["peaks"]
             }
@@ -164,7 +168,7 @@ class Lots(ResultFrame):
                 else "not scored"
             )
             hour = f", {when(row['after'])}" if timed and row["differs"] else ""
-            smell = f"Smells {row['differs']}, from {row['materials']}." if row["differs"] else ""
+            smell = f"Notes: {row['differs']} ({row['materials']})." if row["differs"] else ""
             lines.append(f"{row['lot']}: {score}{hour}")
             lines += [fill(text, 104, initial_indent="    ", subsequent_indent="      ", break_on_hyphens=False) for text in (smell, row["peaks"], row["note"]) if text]  # fmt: skip
         more = (
@@ -191,9 +195,12 @@ def _take_standard(lots: dict[str, Lot | OlfnbError], name: str) -> Lot:
     """Take the sample of this name out of the lots."""
     found = [name] if name in lots else [lot for lot in lots if plain_words(lot) == plain_words(name)]
     if len(found) != 1:
-        raise OlfnbError(
-            f"the standard {name!r} is no file, and none of the samples {quoted(list(lots), 30)}"
+        held = (
+            f"none of the samples {quoted(list(lots), 30)}"
+            if len(lots) > 1
+            else "the table holds only one sample"
         )
+        raise OlfnbError(f"the standard {name!r} is no file, and {held}")
     if isinstance(standard := lots.pop(found[0]), OlfnbError):
         raise OlfnbError(f"the standard {found[0]!r}: {standard}")
     return standard
@@ -293,10 +300,11 @@ def compare_lots(
     rules = {"skip_unknown": skip_unknown or as_source(table).skip_unknown, "strict": strict}
     if strict:
         refuse_options("together with `strict=True`", skip_unknown=rules["skip_unknown"])
-    model, lots = choose_model(model), read_lots(table, materials, medium)
+    called = str(standard) if standard is None or isinstance(standard, str | Real) else ""
+    model, lots = choose_model(model), read_lots(table, called, materials, medium)
     with blaming(as_source(table).path):
-        named = isinstance(standard, str | Real) and (str(standard) in lots or not is_file(standard))
-        first = _take_standard(lots, str(standard)) if named else None
+        named = called in lots or (isinstance(standard, str | Real | None) and not is_file(standard))
+        first = _take_standard(lots, called) if named else None
         if not lots:
             raise OlfnbError("there is no sample to compare with the standard")
     with blaming("the standard"):
@@ -322,11 +330,11 @@ def compare_lots(
     peaks, found = Peaks([first, *read.values()], tolerance), {}
     places, axes = peaks.places()
     for row, (name, lot) in enumerate(read.items(), 1):
-        scale, deviations = peaks.of(row)
-        found[name] = lot.formula, deviations
+        findings = peaks.of(row)
+        found[name] = lot.formula, findings
         rows[name] |= {
-            "peaks": _spell(scale, deviations),
-            "scale": scale,
+            "peaks": _spell(findings),
+            "scale": findings.scale,
             "understood": lot.formula.understood,
         }
         rows[name] |= {"dim_1": places[row, 0], "dim_2": places[row, 1]}

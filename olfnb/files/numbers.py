@@ -56,8 +56,15 @@ _SPELLINGS = {
 }
 
 
-@lru_cache(maxsize=2**16)
+_PLAIN = re.compile(r"[0-9]{1,30}([.,][0-9]{1,30})?")
+_KEPT = 2**17  # cells: a table of a thousand samples is read several times
+
+
+@lru_cache(maxsize=_KEPT)
 def _match_text(text: str) -> re.Match[str] | None:
+    if _PLAIN.fullmatch(text):
+        return _QUANTITY.fullmatch(text)
+    text = cell_text(text)[:200]
     text = unicodedata.normalize("NFKC", re.sub(r"(?<=\d) ?[×x] ?10(\^|(?=[⁻⁰¹²³⁴-⁹]))", "e", text))
     text = _STATISTICS.sub(r"\g<digits>", text.replace("’", "'").replace("−", "-"))
     match = _QUANTITY.fullmatch(text)
@@ -65,10 +72,10 @@ def _match_text(text: str) -> re.Match[str] | None:
 
 
 def _match(cell: object) -> re.Match[str] | None:
-    return _match_text(cell_text(cell)[:200])
+    return _match_text(cell if type(cell) is str and len(cell) <= 200 else cell_text(cell)[:200])
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=_KEPT)
 def _readings(digits: str) -> dict[str, float]:
     """The value of `digits` under each decimal mark that can read them."""
     return {

@@ -28,7 +28,7 @@ from olfnb.files.number_columns import (
     with_decimal_mark,
 )
 from .numbers import cell_text, is_amount, is_gap, magnitude, plain_mark
-from .samples import Sample, choose_sample, split_samples
+from .samples import Sample, choose_sample, split_samples, unread_samples
 from .strengths import ASSAY, read_dilutions
 from .tables import Record, Source, Table, as_pairs, as_source, blaming, is_table, open_table
 from .units import PPT, UNITS, caption_unit, find_unit, heading_unit
@@ -75,7 +75,7 @@ _CLASS = re.compile(
 
 def _sums_up(line: Line, cell: object, above: Sequence[AmountRow]) -> bool:
     """*Citrus total* is a subtotal if it is the sum of the rows just above it. *Exaltolide Total* is a material."""
-    if not re.fullmatch(r"(?i).+ total", line.name):
+    if not line.name.lower().endswith(" total"):
         return False
     sums = list(accumulate(magnitude(row.cell) for row in reversed(above) if row.kind != "total"))
     return any(math.isclose(magnitude(cell), part, rel_tol=2e-3) for part in sums[1:])
@@ -88,13 +88,15 @@ def _material_rows(
     rows: list[AmountRow] = []
     notes = []
     cells = [None if columns.amount is None else record.cells[columns.amount] for record in records]
-    last = max((position for position, cell in enumerate(cells) if is_amount(cell)), default=len(cells))
+    last = next(
+        (position for position in reversed(range(len(cells))) if is_amount(cells[position])), len(cells)
+    )
     analysis = columns.peaks
     for position, (record, cell) in enumerate(zip(records, cells, strict=True)):
         line = to_line(table, identity, record, range(len(table.columns)))
-        text = " ".join(filled(record.cells))
+        text = " ".join(texts := filled(record.cells))
         footnote = (
-            len(filled(record.cells)) == 1
+            len(texts) == 1
             and text.count(" ") > 3
             and not likeness([text[:30]])
             and columns.amount is not None
@@ -109,9 +111,12 @@ def _material_rows(
             total = is_total(line) or _sums_up(line, cell, rows)
             rows.append(AmountRow(line, record.cells, cell, "total" if total else "number"))
             analysis = analysis or rows[-1].kind == "total"
-    numbers = {record.line for record in records if not is_gap(record.cells[columns.amount or 0])}
-    for column, first, end in table.appearance.merged:
-        if column == columns.amount and len(numbers.intersection(range(first, end + 1))) > 1:
+    merged = [(first, end) for column, first, end in table.appearance.merged if column == columns.amount]
+    numbers = {
+        record.line for record, cell in zip(records, cells, strict=True) if merged and not is_gap(cell)
+    }
+    for first, end in merged:
+        if len(numbers.intersection(range(first, end + 1))) > 1:
             raise OlfnbError(f"rows {first} to {end} share one merged amount; give each material its own")
     return rows, notes
 
@@ -283,20 +288,26 @@ def read_sheet(data: Any) -> Sheet:
         return table_sheet(sample, name)
 
 
-def each_sample(data: Any) -> Iterator[tuple[str, Sheet | OlfnbError]]:
-    """The name of every sample of a table, with its sheet or the reason why it has none."""
+def each_sample(data: Any, standard: str | None = None) -> Iterator[tuple[str, Sheet | OlfnbError]]:
+    """The name of every sample of a table, with its sheet or the reason why it has none. `standard` is as in `split_samples`."""
     source = as_source(data)
     if not is_table(source):
         yield "", _listed(source)
         return
     table = _opened(source)
     with blaming(source.path):
-        samples = split_samples(table)
+        samples = split_samples(table, standard)
+    unread = [] if standard is None else unread_samples(table, samples)
     for name in list(samples):
         try:
             yield name, table_sheet(samples.pop(name), name)
         except OlfnbError as error:
             yield name, error
+    for name in unread:
+        yield (
+            name,
+            OlfnbError("its column was not read as amounts: it needs numbers, in the unit of the others"),
+        )
 
 
 def read_samples(data: Any) -> dict[str, Sheet]:

@@ -8,6 +8,7 @@ __all__ = ['MAKERS', 'name_key', 'without_supplier', 'undressed', 'other_spellin
 # %% ../../nbs/methods/materials/spelling.ipynb #1d481abd
 import re
 import unicodedata
+from functools import lru_cache
 
 # %% ../../nbs/methods/materials/spelling.ipynb #224bd398
 _LETTERS = str.maketrans(
@@ -62,6 +63,7 @@ _FRAGMENTS = [
 ]  # fmt: skip
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """The form under which `name` is looked up."""
     text = unicodedata.normalize("NFKD", name.lower().translate(_LETTERS)).strip()

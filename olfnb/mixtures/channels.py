@@ -50,11 +50,18 @@ def fourth_root(sums: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(np.sqrt(np.sqrt(sums, out=sums), out=sums))
 
 
+def _for_products(table: sparse.csr_array) -> Any:
+    """Many mixtures of mostly the same molecules, such as lots, multiply several times faster as a full table."""
+    return (
+        table.toarray() if table.shape[0] > 100 and 4 * table.nnz > table.shape[0] * table.shape[1] else table
+    )
+
+
 class _Side(NamedTuple):
     """The scaled intensities of some mixtures, in the forms that pooling takes."""
 
-    shares: sparse.csr_array  # the squares, summing to 1
-    fourths: sparse.csr_array
+    shares: Any  # the squares, summing to 1
+    fourths: Any
     size: Floats  # how many equally strong components each resembles
 
     @classmethod
@@ -70,8 +77,8 @@ class _Side(NamedTuple):
         scaled = u * (fourths / total(square * square * u))[rows]
         shares = square / total(square)[rows]
         return cls(
-            with_values(table, np.where(shares > 1e-12, shares, 0).astype(np.float32)),
-            with_values(table, fourth_power(scaled)),
+            _for_products(with_values(table, np.where(shares > 1e-12, shares, 0).astype(np.float32))),
+            _for_products(with_values(table, fourth_power(scaled))),
             total(square) ** 2 / fourths,
         )
 
@@ -99,7 +106,9 @@ def contrast_block(pairs: Pairs, tables: Palette, channels: Sequence[str]) -> Co
             found["telltale", view] = np.abs(x - y).max(axis=1) ** 2
     if "identity" in channels:
         x, y = (side.fourths @ tables.stand_ins for side in (a, b))
-        present = a.shares.toarray() + b.shares.toarray()
+        present = np.add(
+            *(side.shares.toarray() if sparse.issparse(side.shares) else side.shares for side in (a, b))
+        )
         rows, columns = np.nonzero(present)
         x, y = (fourth_root(np.broadcast_to(sums, present.shape)[rows, columns]) for sums in (x, y))
         apart, whole = (

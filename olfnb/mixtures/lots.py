@@ -59,7 +59,9 @@ def _own_formula(name: str, source: Any, materials: Any, medium: str | None) -> 
     return Lot(replace(formula, name=name))
 
 
-def read_lots(table: Any, materials: Any = None, medium: str | None = None) -> dict[str, Lot | OlfnbError]:
+def read_lots(
+    table: Any, standard: str = "", materials: Any = None, medium: str | None = None
+) -> dict[str, Lot | OlfnbError]:
     """By name, each sample of a table, or of a dict of formulas. How much of each is understood is not checked."""
     source, resolver = as_source(table), _Remembering(materials)
     refuse_options("on a table of lots, all of which are compared", sample=source.sample)
@@ -68,7 +70,7 @@ def read_lots(table: Any, materials: Any = None, medium: str | None = None) -> d
         for value in source.data.values()
     )  # fmt: skip
     lots: dict[str, Lot | OlfnbError] = {}
-    for name, given in source.data.items() if several else each_sample(source):
+    for name, given in source.data.items() if several else each_sample(source, standard):
         name = str(name) or source.stem or "sample"
         try:
             if isinstance(given, OlfnbError):

@@ -60,14 +60,11 @@ def plot_lots(
 ) -> Figure:
     """A table of lots: the leading rows' `discriminability`, above a map of all, whose axes have these `meanings`."""
     rows, placed = lots.dropna(subset="discriminability").head(_ROWS), lots.dropna(subset="dim_1")
-    heights = [0.4 + 0.2 * len(rows), 3.4]
-    figure, unused = new_figure(width=width, height=sum(heights) + 0.9)
-    unused.remove()
-    upper, lower = figure.subfigures(2, height_ratios=[heights[0] + 0.9, heights[1]])
-    ranking, axes = upper.subplots(), lower.subplots()
+    heights = [0.3 + 0.2 * len(rows), 3.2]
+    figure, (ranking, axes) = new_figure(2, width=width, height=sum(heights) + 1.3, height_ratios=heights)
     _rank(ranking, rows, rows["peaks"] != "", ("peaks agree", "peaks deviate"))
     _name(ranking, rows["lot"], rows["differs"], width)
-    upper.legend(loc="outside upper left", ncols=4 if width > 5 else 2, columnspacing=1)
+    figure.legend(loc="outside upper left", ncols=4 if width > 5 else 2, columnspacing=1)
     deviates, size = placed["peaks"] != "", 26 if len(placed) < 100 else 9
     for part, color, marker in ((placed[~deviates], BLUE, "o"), (placed[deviates], ORANGE, "D")):
         axes.scatter(

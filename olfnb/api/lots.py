@@ -87,7 +87,7 @@ class Lots(ResultFrame):
         if len(scored):
             first = scored.iloc[scored["discriminability"].argmax()]
             said.append(
-                f"Just noticeable or more (d′ of 1): {(scored['d_prime'] >= 1).sum():,}; {first['lot']} differs most, "
+                f"{(scored['d_prime'] >= 1).sum() or 'None'} would be noticed (d′ of 1 or more); {first['lot']} differs most, "
                 f"with {first['discriminability']:.2f} right answers in a triangle test (chance is 0.33)."
             )
         deviating, failed = (

@@ -46,14 +46,13 @@ class Omissions(ResultFrame):
         """How many lines would be missed, in a sentence."""
         name = self.target.name if self.target else ""
         known = self[self["understood"] > 0]
-        most = (
-            f"; most of all {known['material'].iloc[known['discriminability'].argmax()]}"
-            if len(known)
-            else ""
-        )
+        missed = known[known["d_prime"] >= 1].sort_values("d_prime", ascending=False, kind="stable")[
+            "material"
+        ]
+        most = f", most of all {missed.iloc[0]}" if len(missed) else ""
         return (
-            f"Leaving out one line of {name or 'the formula'} at a time, in a triangle test (chance is 0.33). Just noticeable or "
-            f"more (d′ of 1): {(known['d_prime'] >= 1).sum():,} of {len(known):,} known lines{most}."
+            f"{len(missed):,} of the {len(known):,} known lines of {name or 'the formula'} would be missed if left out alone "
+            f"(d′ of 1 or more){most}. The scores are shares of right answers in a triangle test, where chance is 0.33."
         )
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -94,13 +93,14 @@ def _remark(item: Formula) -> str:
 
 
 def _row(row: Row, item: Formula, verdict: Verdict, weighed: bool) -> dict[str, Any]:
+    d_prime = float(triangle_d_prime(verdict.discriminability))
     return {
         "material": row.name,
         **({"amount": row.line.amount} if weighed else {}),
         "discriminability": verdict.discriminability,
-        "d_prime": float(triangle_d_prime(verdict.discriminability)),
+        "d_prime": d_prime,
         "after": verdict.after if len(item) or item.unknowns else 0.0,
-        "missing": _missing(verdict),
+        "missing": _missing(verdict) if d_prime > 0.05 else "",
         "understood": item.understood,
         "note": _remark(item),
     }

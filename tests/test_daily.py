@@ -23,7 +23,13 @@ LOTS = {
 }
 ROSE = {"Phenethyl alcohol": 40, "Geranium oil": 20, "Citronellol": 15, "Indole 10%": 2, "Vanillin": 3}
 ROSE |= {"House base 7": 5, "DPG": 15}
-WINE = {"ethyl hexanoate": 400, "isoamyl acetate": 900, "beta-damascenone": 3, "phenethyl alcohol": 20000}
+WINE = {
+    "ethanol": 1e8,
+    "ethyl hexanoate": 400,
+    "isoamyl acetate": 900,
+    "beta-damascenone": 3,
+    "phenethyl alcohol": 20000,
+}
 
 
 def in_columns(lots):
@@ -86,7 +92,9 @@ def test_lots_take_the_options_of_compare(options):
     assert len(lots) == len(LOTS)
     for row in lots.itertuples():
         assert_as_compare(row, compare(MINT, LOTS[row.lot], **options))
-        assert_as_compare(row, lots.comparison(row.lot))
+        assert_as_compare(row, pair := lots.comparison(row.lot))
+        if row.differs and not pair.standout and "(" not in row.differs:
+            assert row.differs.split(", ")[0].split(" ", 1)[1] == pair.differences.index[0]
 
 
 def test_many_lots_with_different_unknown_peaks_equal_compare():
@@ -112,6 +120,9 @@ def test_a_taint_in_water_is_named_in_the_tables_unit():
         corked, compare(*(Source(table.data, unit="µg/L", sample=name) for name in ("Clean", "Corked")))
     )
     assert corked.peaks.startswith("New: 2,4,6-trichloroanisole 0.1 μg/L") and "musty" in corked.differs
+    assert_as_compare(
+        watered, compare(*(Source(table.data, unit="µg/L", sample=name) for name in ("Clean", "Watered")))
+    )
     assert watered.peaks == "All peaks are at about 50% of the standard's."
 
 
@@ -146,6 +157,12 @@ def test_lots_may_have_any_code():
 def test_percentages_that_fall_short_do_not_pass():
     lots = compare_lots(in_columns({"A": MINT, "B": {name: 0.8 * area for name, area in MINT.items()}}), "A")
     assert "add up to 20% less" in lots["peaks"][0]
+
+
+def test_a_fleeting_taint_is_named_though_an_unknown_peak_decides_the_hour():
+    lot = compare_lots({"A": MINT | {"Dimethyl sulfide": 0.02, "unknown 2": 15}}, MINT).iloc[0]
+    assert lot.after > 0 and lot.differs.endswith("(fresh)") and lot.materials.startswith("dimethyl sulfide")
+    assert "a guess at 'unknown 1', 'unknown 2'" in lot.note
 
 
 def test_a_main_peak_deviates_before_it_has_grown_by_half():
@@ -216,7 +233,7 @@ def test_a_mistake_about_lots_gets_one_line(standard, options, message):
         (ROSE, {}),
         (ROSE, {"after": 8}),
         (ROSE, {"materials": {"House base 7": {"eugenol": 3, "Secret": 1}}}),
-        ({name: amount / 1e4 for name, amount in WINE.items()} | {"ethanol": 1e4, "water": 9e4}, {}),
+        ({name: amount / 1e4 for name, amount in WINE.items()} | {"water": 9e4}, {}),
     ],
 )
 def test_an_omission_is_what_compare_gives_with_solvent_in_its_place(formula, options):

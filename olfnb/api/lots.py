@@ -33,7 +33,7 @@ from ..mixtures.verdicts import Verdict, judge_all
 from ..mixtures.weighing import check_medium, check_understood, read_formula
 
 # %% ../../nbs/methods/api/lots.ipynb #acb6e99c
-_SHOWN, _DILUTED = 20, 1.1
+_SHOWN = 20
 
 
 def _figure(value: float, unit: str) -> str:
@@ -42,7 +42,7 @@ def _figure(value: float, unit: str) -> str:
 
 def _spell(findings: Findings, most: int | None = None) -> str:
     """The peaks of a lot in a sentence."""
-    said, (scale, deviations, shortfall) = [], findings
+    said, (scale, deviations, diluted, shortfall) = [], findings
     for change in ("new", "missing", "higher", "lower"):
         peaks = [
             peak.peak
@@ -53,7 +53,7 @@ def _spell(findings: Findings, most: int | None = None) -> str:
         ]
         more = f" and {len(peaks) - most:,} more" if most and len(peaks) > most else ""
         said += [f"{change.title()}: {'; '.join(peaks[:most])}{more}."] if peaks else []
-    if not 1 / _DILUTED < scale < _DILUTED:
+    if diluted:
         said.append(f"{'The other' if said else 'All'} peaks are at about {scale:.0%} of the standard's.")
     if shortfall:
         said.append(
@@ -168,7 +168,7 @@ class Lots(ResultFrame):
                 else "not scored"
             )
             hour = f", {when(row['after'])}" if timed and row["differs"] else ""
-            smell = f"Notes: {row['differs']} ({row['materials']})." if row["differs"] else ""
+            smell = f"Notes: {row['differs']}, by {row['materials']}." if row["differs"] else ""
             lines.append(f"{row['lot']}: {score}{hour}")
             lines += [fill(text, 104, initial_indent="    ", subsequent_indent="      ", break_on_hyphens=False) for text in (smell, row["peaks"], row["note"]) if text]  # fmt: skip
         more = (
@@ -180,13 +180,16 @@ class Lots(ResultFrame):
 def _in_words(verdict: Verdict) -> dict[str, Any]:
     gaps, names = verdict.gaps, note_names()
     notes = [k for k in np.argsort(-np.abs(gaps), kind="stable")[:3].tolist() if abs(gaps[k]) >= FAINT]
-    if verdict.standout and verdict.discriminability > 0.4:
+    if verdict.standout and verdict.known > 0.4:
         notes = list(dict.fromkeys([names.index(verdict.standout), *notes]))[:3]
+    differs = ", ".join(f"{'more' if gaps[k] > 0 else 'less'} {names[k]}" for k in notes)
     return {
         "discriminability": verdict.discriminability,
         "d_prime": float(triangle_d_prime(verdict.discriminability)),
         "after": verdict.after,
-        "differs": ", ".join(f"{'more' if gaps[k] > 0 else 'less'} {names[k]}" for k in notes),
+        "differs": f"{differs} ({when(verdict.known_after)})"
+        if differs and verdict.known_after != verdict.after
+        else differs,
         "materials": leading(verdict.behind(notes)) if notes else "",
     }
 
@@ -325,8 +328,13 @@ def compare_lots(
         good, judge_all(model, smell, [read[name].formula for name in good], after), strict=True
     ):
         rows[name] |= _in_words(verdict)
-        if unknown := unknown_differences(first.formula, read[name].formula, tolerance=0.05):
-            rows[name]["note"] = f"the score is a guess at what is unknown and differs: {quoted(unknown, 3)}"
+        if verdict.discriminability > verdict.known + 0.01:
+            unknown = unknown_differences(
+                first.formula, read[name].formula, tolerance=0.05
+            ) or unknown_differences(first.formula, read[name].formula)
+            rows[name]["note"] = (
+                f"the known parts alone give {verdict.known:.2f}; the rest is a guess at {quoted(unknown, 3)}"
+            )
     peaks, found = Peaks([first, *read.values()], tolerance), {}
     places, axes = peaks.places()
     for row, (name, lot) in enumerate(read.items(), 1):

@@ -141,7 +141,7 @@ def omissions(
     model = choose_model(model)
     formula = read_formula(formula, materials, medium=medium, skip_unknown=skip_unknown, strict=strict)
     smell = smell_of(formula, model, after)
-    job, items = Job(model, smell.at(0), after), items_of(formula)
+    job, items = Job(model, smell.at(0), after), items_of(smell.formula)
     rows = [
         _row(row, item, verdict, formula.basis != "list")
         for row, item, verdict in zip(rows_of(formula), items, omit_each(job), strict=True)

@@ -108,9 +108,7 @@ def contrast_block(pairs: Pairs, tables: Palette, channels: Sequence[str]) -> Co
             found["telltale", view] = np.abs(x - y).max(axis=1) ** 2
     if "identity" in channels:
         x, y = (side.fourths @ tables.stand_ins for side in (a, b))
-        present = np.add(
-            *(side.shares.toarray() if sparse.issparse(side.shares) else side.shares for side in (a, b))
-        )
+        present = np.add(*(x if isinstance(x, np.ndarray) else x.toarray() for x in (a.shares, b.shares)))
         rows, columns = np.nonzero(present)
         x, y = (fourth_root(np.broadcast_to(sums, present.shape)[rows, columns]) for sums in (x, y))
         apart, whole = (

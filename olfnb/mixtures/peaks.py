@@ -108,6 +108,7 @@ class Findings(NamedTuple):
 
     scale: float
     deviations: list[Deviation]  # the new ones, the missing ones, then the farthest
+    diluted: bool  # whether the scale is a finding: far from 1, or shared by most peaks
     shortfall: float  # of percentages: the part of the standard's sum that the lot does not list, if that is a tenth or more
 
 
@@ -184,9 +185,10 @@ class Peaks:
                     ratios[k] if ours[k] else np.nan,
                 )
             )
+        diluted = both.any() and abs(np.log(scale)) > max(0.08, 3 * min(np.median(apart[both]), 0.08))
         first, formula = self.lots[0].formula, self.lots[row].formula
         short = 1 - formula.total / first.total if _in_percent(first) and formula.unit == first.unit else 0
-        return Findings(scale, found, short if short >= 0.1 else 0)
+        return Findings(scale, found, bool(diluted), short if short >= 0.1 else 0)
 
     def places(self) -> tuple[Floats, list[dict[str, Any]]]:
         """Lots × 2: principal components of the peaks' relative differences, with the standard at 0; and what each axis stands for."""

@@ -20,24 +20,26 @@ from ..materials.lookup import look_up
 from ..materials.material import Material
 from ..materials.spelling import name_key
 from .formula import Formula, unknown_name
-from .intensity import shares
 from .pairs import Floats, Pairs
 from olfnb.mixtures.predictor import (
     STAND_INS,
     MixturePredictor,
+    as_sniffed,
     stand_in_for,
     standing_out,
     unknown_differences,
 )
-from .smell import Smell, side_by_side
+from .smell import Smell, side_by_side, weights_of
 from .traits import telling_notes
 
 # %% ../../nbs/methods/mixtures/verdicts.ipynb #7af622ec
 class Verdict(NamedTuple):
-    """How a formula differs from the standard, at the hour when it differs most."""
+    """How a formula differs from the standard."""
 
     discriminability: float
     after: float
+    known: float  # the discriminability of the known parts alone; NaN without masses
+    known_after: float  # when those differ most, which is the hour of all that follows
     standout: str  # the note that gives the difference away; "" if the whole smell does
     labels: Sequence[str]  # of the molecules
     notes: Any  # molecules × notes
@@ -54,9 +56,9 @@ class Verdict(NamedTuple):
         return {self.labels[k]: parts[k] for k in np.argsort(-parts, kind="stable")[:3]}
 
 
-def _changes(standard: Floats, other: Floats) -> Floats:
+def _changes(standard: Floats, other: Floats, by_mass: Sequence[bool] = (True, True)) -> Floats:
     strengths = [np.linalg.norm(side, axis=-1, keepdims=True) for side in (standard, other)]
-    before, now = (shares(shares(side) ** 2) for side in (standard, other))
+    before, now = map(weights_of, (standard, other), by_mass)
     return np.asarray((strengths[1] * now - strengths[0] * before) / np.maximum(*strengths).clip(1e-300))
 
 
@@ -81,10 +83,19 @@ def verdicts_from(
         standouts[loud] = standing_out(
             _pairs(structures, standard[worst[loud], 0], others[worst[loud], loud])
         )
-    most = scores.argmax(axis=1)
-    changes = _changes(standard[most, 0], others[most, rows])
+    most, alone = scores.argmax(axis=1), model.metric_.link(known.max(axis=1))
+    changes = _changes(standard[worst, 0], others[worst, rows])
     return [
-        Verdict(float(scores[k, most[k]]), hours[most[k]], standouts[k], labels, notes, changes[k])
+        Verdict(
+            scores[k].max(),
+            hours[most[k]],
+            alone[k],
+            hours[worst[k]],
+            standouts[k],
+            labels,
+            notes,
+            changes[k],
+        )
         for k in rows
     ]
 
@@ -95,15 +106,16 @@ def _judged(model: MixturePredictor, standard: Smell, formula: Formula, after: f
     found = model.judge(standard, smell, after)
     hour = found.hours[found.by_hour.argmax()]
     molecules = {
-        molecule.smiles: molecule for molecule in (*formula.components, *standard.formula.components)
+        molecule.smiles: molecule for molecule in (*smell.formula.components, *standard.formula.components)
     }
     sides = [
         dict(zip(side.structures, side.drives_at(hour), strict=True))
         for side in side_by_side(standard, smell)[:2]
     ]
-    changes = _changes(*(np.array([side.get(smiles, 0.0) for smiles in molecules]) for side in sides))
-    labels = [molecule.label for molecule in molecules.values()]
-    return Verdict(found.discriminability, hour, found.note, labels, telling_notes(list(molecules)), changes)
+    ours, theirs = (np.array([side.get(smiles, 0.0) for smiles in molecules]) for side in sides)
+    changes = _changes(ours, theirs, [side.given is None for side in (standard, smell)])
+    labels, notes = [molecule.label for molecule in molecules.values()], telling_notes(list(molecules))
+    return Verdict(found.discriminability, hour, np.nan, hour, found.note, labels, notes, changes)
 
 # %% ../../nbs/methods/mixtures/verdicts.ipynb #ef4fefb6
 class _Table:
@@ -209,8 +221,12 @@ def judge_all(
             by_medium[formula.medium].append(place)
         else:
             found[place] = _judged(model, standard, formula, after)
-    for places in (batch for places in by_medium.values() for batch in batched(places, _BATCH)):
+    for places in (batch for alike in by_medium.values() for batch in batched(alike, _BATCH)):
         found.update(
-            zip(places, _in_one_medium(model, standard, [formulas[k] for k in places], after), strict=True)
+            zip(
+                places,
+                _in_one_medium(model, standard, [as_sniffed(formulas[k]) for k in places], after),
+                strict=True,
+            )
         )
     return [found[place] for place in range(len(formulas))]

@@ -36,8 +36,9 @@ _OTHER_NAMES = {
     "honey": "honeyed", "ethereal": "ether", "medicinal": "medicine", "vegetable": "vegetal", "sweet": "sweetness", "tutti frutti": "bubblegum, bubble gum",
 }  # fmt: skip
 _FILLERS = {
-    *"a an and but of or with like note notes odor odour smell smells scent aroma very slightly type too".split()
-}
+    "a", "an", "and", "but", "of", "or", "with", "like", "note", "notes", "odor", "odour", "smell", "smells", "scent",
+    "aroma", "very", "slightly", "type", "too",
+}  # fmt: skip
 _DENIALS = {"not", "no", "non", "without"}
 _LONGEST = 4  # words in a name
 

@@ -63,7 +63,7 @@ def plot_lots(
     heights = [0.3 + 0.2 * len(rows), 3.2]
     figure, (ranking, axes) = new_figure(2, width=width, height=sum(heights) + 1.3, height_ratios=heights)
     _rank(ranking, rows, rows["peaks"] != "", ("peaks agree", "peaks deviate"))
-    _name(ranking, rows["lot"], rows["differs"], width)
+    _name(ranking, rows["lot"], [", ".join(text.split(", ")[:2]) for text in rows["differs"]], width)
     figure.legend(loc="outside upper left", ncols=4 if width > 5 else 2, columnspacing=1)
     deviates, size = placed["peaks"] != "", 26 if len(placed) < 100 else 9
     for part, color, marker in ((placed[~deviates], BLUE, "o"), (placed[deviates], ORANGE, "D")):

@@ -1624,6 +1624,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                     'olfnb/mixtures/lots.py'),
                                      'olfnb.mixtures.lots._own_formula': ( 'methods/mixtures/lots.html#_own_formula',
                                                                            'olfnb/mixtures/lots.py'),
+                                     'olfnb.mixtures.lots._uncollected': ( 'methods/mixtures/lots.html#_uncollected',
+                                                                           'olfnb/mixtures/lots.py'),
                                      'olfnb.mixtures.lots._weighed': ('methods/mixtures/lots.html#_weighed', 'olfnb/mixtures/lots.py'),
                                      'olfnb.mixtures.lots.read_lots': ('methods/mixtures/lots.html#read_lots', 'olfnb/mixtures/lots.py')},
             'olfnb.mixtures.memory': { 'olfnb.mixtures.memory.Memory': ('methods/mixtures/memory.html#memory', 'olfnb/mixtures/memory.py'),

@@ -239,7 +239,7 @@ def _notes(standard: FormulaProfile, lots: Sequence[Lot], tolerance: float, life
     remarks = Counter(
         remark for lot in lots for remark in lot.formula.remarks if remark not in standard.formula.remarks
     )
-    for remark, count in remarks.most_common(5):
+    for remark, _ in remarks.most_common(5):
         yield f"{quoted([lot.formula.name for lot in lots if remark in lot.formula.remarks], 3)}: {remark}"
     if len(remarks) > 5:
         yield "there are more remarks on reading single lots, which `compare` gives for each"

@@ -6,7 +6,9 @@
 __all__ = ['read_lots']
 
 # %% ../../nbs/methods/mixtures/lots.ipynb #98680338
-from collections.abc import Mapping
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -59,6 +61,19 @@ def _own_formula(name: str, source: Any, materials: Any, medium: str | None) -> 
     return Lot(replace(formula, name=name))
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """A large table makes a million objects and no garbage. Searching them again and again is a quarter of the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_uncollected()
 def read_lots(
     table: Any, standard: str = "", materials: Any = None, medium: str | None = None
 ) -> dict[str, Lot | OlfnbError]:

@@ -70,7 +70,7 @@ def plot_lots(
         axes.scatter(
             part["dim_1"], part["dim_2"], color=color, marker=marker, s=size, alpha=0.8, linewidths=0
         )
-    axes.scatter(0, 0, color=INK, marker="*", s=90, zorder=3)
+    axes.scatter(0, 0, color=INK, marker="*", s=90, zorder=5)
     titles = [f"{plain_label(', '.join(axis['peaks']), 44)} ({axis['share']:.0%}) →" for axis in meanings]
     axes.set(xticks=[], yticks=[], title="The lots by their peaks")
     for set_label, title in zip((axes.set_xlabel, axes.set_ylabel), titles, strict=False):
@@ -81,6 +81,9 @@ def plot_lots(
         np.argsort(-np.hypot(placed["dim_1"], placed["dim_2"]).to_numpy(), kind="stable")[:_ROWS]
     ]
     labels = [(str(row.lot), row.dim_1, row.dim_2, {"size": 8}) for row in farthest.itertuples()]
+    figure.set_layout_engine(
+        "constrained", rect=(0, 0, 0.98, 1)
+    )  # text grows a little after the layout is fixed
     label_points(axes, [(standard, 0, 0, {"size": 8, "weight": "bold"}), *labels])
     return figure
 

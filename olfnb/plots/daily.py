@@ -68,7 +68,14 @@ def plot_lots(
     deviates, size = placed["peaks"] != "", 26 if len(placed) < 100 else 9
     for part, color, marker in ((placed[~deviates], BLUE, "o"), (placed[deviates], ORANGE, "D")):
         axes.scatter(
-            part["dim_1"], part["dim_2"], color=color, marker=marker, s=size, alpha=0.8, linewidths=0
+            part["dim_1"],
+            part["dim_2"],
+            color=color,
+            marker=marker,
+            s=size,
+            alpha=0.8,
+            linewidths=0,
+            zorder=4,
         )
     axes.scatter(0, 0, color=INK, marker="*", s=90, zorder=5)
     titles = [f"{plain_label(', '.join(axis['peaks']), 44)} ({axis['share']:.0%}) →" for axis in meanings]

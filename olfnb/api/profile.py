@@ -46,9 +46,9 @@ def note_levels(smell: Smell) -> pd.DataFrame:
 
 def first_notes(smell: Smell, count: int) -> str:
     """The leading notes, for a sentence."""
-    if smell.given is None and smell.strength < 1:
+    if smell.given is None and smell.loudness < 1:
         return "too faint to smell"
-    return ", ".join(note_names()[k] for k in np.argsort(-smell.levels, kind="stable")[:count])
+    return ", ".join(smell.leading_notes(count))
 
 
 def when(after: float) -> str:
@@ -57,7 +57,7 @@ def when(after: float) -> str:
 
 
 class OverTime(ResultFrame):
-    """A row for each of some hours on a blotter: the `intensity` of the whole, and the level of each note."""
+    """A row for each of some hours on a blotter: the `intensity` of the whole, and the level of each note, leading ones first."""
 
     _needs, _page, endings = frozenset({"intensity"}), "", (*TABLE_ENDINGS, *PICTURE_ENDINGS)
     summary, notes = "How the formula changes on a blotter, by hours.", ()
@@ -145,7 +145,14 @@ class FormulaProfile(Result):
             pd.Index([smell.after for smell in smells], name="hours"),
             note_names(),
         )
-        levels = levels[levels.max().sort_values(ascending=False, kind="stable").index]
+        first = [
+            note
+            for notes in zip(*(smell.leading_notes(10) for smell in smells), strict=True)
+            for note in notes
+        ]
+        levels = levels[
+            list(dict.fromkeys([*first, *levels.max().sort_values(ascending=False, kind="stable").index]))
+        ]
         levels.insert(0, "intensity", [smell.intensity for smell in smells])
         return OverTime(levels)
 
@@ -157,8 +164,8 @@ class FormulaProfile(Result):
             (
                 smell.after,
                 smell.intensity,
-                first_notes(smell, 4),
-                leading(smell.by_line) if smell.strength >= 1 else "",
+                first_notes(smell, 5),
+                leading(smell.by_line) if smell.loudness >= 1 else "",
             )
             for smell in smells.values()
         ]
@@ -198,10 +205,10 @@ class FormulaProfile(Result):
             return f"{name} smells mostly {found}."
         said = (
             f"is {found}"
-            if smell.strength < 1
+            if smell.loudness < 1
             else f"smells mostly {found} (intensity {smell.intensity:.0f} of 100)"
         )
-        if smell.after or not smell.evaporates or smell.strength < 1:
+        if smell.after or not smell.evaporates or smell.loudness < 1:
             return f"{name} {when(smell.after) if smell.evaporates else 'in water'} {said}."
         later = " ".join(
             f"{stage.title()}, {when(row.hours)}: {row.notes}." for stage, row in self.stages[1:].iterrows()

@@ -17,6 +17,7 @@ from typing import Annotated
 import typer
 
 from .align import align
+from .daily import find, lots, omissions
 from .data import data
 from .fit import fit
 from .mixtures import compare, metamers
@@ -29,7 +30,7 @@ from ..core.errors import OlfnbError
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for _command in (predict, compare, metamers, align, space, fit):
+for _command in (predict, compare, lots, omissions, metamers, find, fit, align, space):
     app.command(no_args_is_help=True)(_command)
 app.add_typer(data, name="data")
 

@@ -76,11 +76,26 @@ TAXANE = "CC1=C2C(C(=O)C3(C)C(O)CC4OCC4(OC(C)=O)C3C(OC(=O)c3ccccc3)C(O)(CC1O)C2(
 CALLS = {
     ("predict", "1 name"): lambda: olfnb.predict("vanillin"),
     ("predict", "5,000 SMILES"): lambda: olfnb.predict(lines("5000.smi")),
-    ("compare", "two example formulas"): lambda: olfnb.compare(Path("rose_a.csv"), Path("rose_b.csv")),
-    ("compare", "150 materials a side"): lambda: olfnb.compare(Path("long_a.csv"), Path("long_b.csv")),
-    ("compare", "formulas with oils and an unknown base"): lambda: olfnb.compare(
-        Path("fougere.csv"), Path("rose_a.csv")
+    ("compare", "two example formulas"): lambda: (
+        olfnb.compare(Path("rose_a.csv"), Path("rose_b.csv")).summary
     ),
+    ("compare", "150 materials a side"): lambda: (
+        olfnb.compare(Path("long_a.csv"), Path("long_b.csv")).summary
+    ),
+    ("compare", "formulas with oils and an unknown base"): lambda: (
+        olfnb.compare(Path("fougere.csv"), Path("rose_a.csv")).summary
+    ),
+    ("predict", "a formula with oils, over time"): lambda: olfnb.predict(
+        olfnb.read_formula("fougere.csv")
+    ).over_time(),
+    ("plan_test", "d′ of 0.3"): lambda: olfnb.plan_test(0.3),
+    ("omissions", "150 materials"): lambda: olfnb.omissions(Path("long_a.csv")),
+    ("find_odorants", "the library"): lambda: olfnb.find_odorants("sandalwood"),
+    ("find_metamers", "two replacements, bundled stock"): lambda: olfnb.find_metamers(
+        "muguet.csv", replace=["Lilial", "Hedione"]
+    ),
+    ("find_metamers", "150 materials shortened to 20"): lambda: olfnb.find_metamers("long_a.csv", shorten=20),
+    ("ShapeLibrary", "300 SMILES"): lambda: olfnb.ShapeLibrary(lines("300.smi")),
     ("read_formula", "500 systematic names"): lambda: olfnb.read_formula(Path("peaks.csv")),
     ("read_formula", "150 materials"): lambda: olfnb.read_formula(Path("long_a.csv")),
     ("find_metamers", "example formula and stock"): lambda: olfnb.find_metamers(
@@ -123,6 +138,7 @@ COMMANDS = [
     "compare long_a.csv long_b.csv -o out.html",
     "metamers muguet.csv --replace Lilial",
     "metamers long_a.csv -o out.xlsx",
+    "omissions fougere.csv",
     "align vanillin eugenol",
     "align 1000.smi -o out.npy",
     "space words.csv",

@@ -7,9 +7,9 @@ from samples import everyday
 
 from olfnb import MixtureModel, find_metamers
 from olfnb.materials.lookup import look_up
-from olfnb.mixtures.channels import traits
 from olfnb.mixtures.pairs import structure
 from olfnb.mixtures.stock import objections
+from olfnb.mixtures.traits import traits
 
 PAIRS = 100_000
 

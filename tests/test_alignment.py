@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -364,3 +365,21 @@ def test_both_widths_agree_and_neither_gets_the_others_code(tmp_path):
     differences = np.abs(np.subtract(narrow[2], wide[2]))
     assert np.array_equal(narrow[2], again[2])
     assert np.quantile(differences, 0.98) < 1e-4 and differences.max() < 0.01
+
+
+def test_an_alignment_space_is_saved_whole(tmp_path, caplog):
+    fitted, new = ["geraniol", "vanillin", "guaiacol", "decanal", "camphor"], ["nerol", "eugenol"]
+    space = AlignmentSpace(2, similarity="balanced", n_conformers=2).fit(fitted)
+    space.save(tmp_path / "space.npz")
+    again = AlignmentSpace.load(tmp_path / "space.npz")
+    assert (
+        np.array_equal(again.transform(new), space.transform(new))
+        and again.get_params() == space.get_params()
+    )
+    first = AlignmentSpace.load(Path(__file__).with_name("alignment_space_v1.npz"))
+    assert np.allclose(first.transform(fitted), first.embedding_, atol=0.03) and not caplog.records
+    given = AlignmentSpace(1, similarity="precomputed").fit([[1, 0.5], [0.5, 1]])
+    given.save(tmp_path / "given.npz")
+    assert AlignmentSpace.load(tmp_path / "given.npz").transform([[0.9, 0.4]]) == given.transform(
+        [[0.9, 0.4]]
+    )

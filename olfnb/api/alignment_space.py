@@ -13,17 +13,19 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ..alignment.archive import checked_clouds
 from ..alignment.batches import describe_failures
 from ..alignment.clouds import Array
 from ..alignment.library import failures_of, shapes_of
 from ..alignment.matrix import score_matrix
 from ..alignment.structures import ShapeOptions, Shapes
 from ..core.errors import MoleculeError, OlfnbError
+from ..core.saved import Arrays, Saved, part_of, within
 from ..core.scaling import Scaling, classical_scaling
 
 # %% ../../nbs/methods/api/alignment_space.ipynb #43329b02
-class AlignmentSpace(TransformerMixin, BaseEstimator):
-    """Embed molecules by their similarity after alignment.
+class AlignmentSpace(Saved, TransformerMixin, BaseEstimator):
+    """Embed molecules by their similarity after alignment. It has `save` and `load`.
 
     Parameters
     ----------
@@ -44,6 +46,7 @@ class AlignmentSpace(TransformerMixin, BaseEstimator):
     (1, 2)
     """
 
+    kind = "alignment space"
     library_: Shapes
     scaling_: Scaling
     embedding_: Array
@@ -126,6 +129,43 @@ class AlignmentSpace(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """The names of the coordinates."""
         return np.array([f"alignment_{k + 1}" for k in range(self.n_components)], object)
+
+    def _pack(self) -> tuple[Arrays, dict[str, Any]]:
+        arrays = within("scaling", self.scaling_._asdict())
+        if self.similarity != "precomputed":
+            clouds = self.library_.clouds
+            arrays |= {
+                "data": clouds.data[clouds.bounds[0] : clouds.bounds[-1]],
+                "bounds": clouds.bounds - clouds.bounds[0],
+                "starts": self.library_.starts,
+            }
+        return arrays, {"settings": self.get_params()}
+
+    @classmethod
+    def _unpack(cls, arrays: Arrays, meta: dict[str, Any]) -> Self:
+        space = cls(**meta["settings"])
+        space.scaling_ = Scaling(**part_of("scaling", arrays))
+        space.embedding_, space.eigenvalues_ = space.scaling_.embedding, space.scaling_.eigenvalues
+        if space.similarity != "precomputed":
+            starts = arrays["starts"]
+            if starts[0] or (np.diff(starts) < 1).any() or len(starts) != len(space.embedding_) + 1:
+                raise ValueError("sizes that disagree")
+            space.library_ = Shapes(
+                checked_clouds(arrays["data"], arrays["bounds"], starts[-1], space.similarity), starts
+            )
+        return space
+
+    def _probe(self) -> Array:
+        """The place of the first fitted shape, which needs no conformer."""
+        first = (
+            np.ones((1, len(self.embedding_)))
+            if self.similarity == "precomputed"
+            else score_matrix(self.library_[:1], self.library_, n_jobs=1)
+        )
+        return self.scaling_.place(_squared_distances(first, len(self.embedding_)))
+
+    def _departure(self, saved: Array) -> float:
+        return super()._departure(saved) / 20  # another processor's search ends a little elsewhere
 
     def plot(self, groups: Any = None) -> Any:
         """A figure of the fitted molecules in the first three dimensions, colored by `groups` if given."""

@@ -14,6 +14,7 @@ import typer
 from olfnb.cli.options import (
     After,
     Medium,
+    Model,
     Output,
     Reading,
     Strict,
@@ -43,6 +44,7 @@ def lots(
     ] = 1.5,
     after: After = None,
     medium: Medium = None,
+    model: Model = None,
     output: Output = None,
     strict: Strict = False,
 ) -> None:
@@ -65,6 +67,7 @@ def lots(
         tolerance=tolerance,
         after=after,
         medium=medium,
+        model=model,
         materials=reading.materials,
         strict=strict,
     )
@@ -79,6 +82,7 @@ def omissions(
     reading: Reading,
     after: After = None,
     medium: Medium = None,
+    model: Model = None,
     output: Output = None,
     strict: Strict = False,
 ) -> None:
@@ -92,7 +96,12 @@ def omissions(
 
     source = reading.mixture(formula)
     reading.check(output)
-    deliver(omissions(source, after=after, medium=medium, materials=reading.materials, strict=strict), output)
+    deliver(
+        omissions(
+            source, after=after, medium=medium, model=model, materials=reading.materials, strict=strict
+        ),
+        output,
+    )
 
 
 @reads_stock

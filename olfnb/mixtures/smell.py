@@ -116,16 +116,8 @@ class Smell:
         return np.asarray(self.carried.sum(axis=0))
 
     def leading_notes(self, count: int) -> list[str]:
-        """The strongest note, then the next most characteristic. A component counts less once it is described, so synonyms make way."""
-        carried, found = self.carried * telling_notes(self.structures), [int(self.levels.argmax())]
-        while len(found) < count:
-            carried *= 1 - 0.7 * self.carried[:, found[-1:]] / self.carried.max(axis=1, keepdims=True).clip(
-                1e-300
-            )
-            levels = carried.sum(axis=0)
-            levels[found] = -1
-            found.append(int(levels.argmax()))
-        return [note_names()[note] for note in found]
+        """The strongest notes."""
+        return [note_names()[note] for note in np.argsort(-self.levels, kind="stable")[:count]]
 
     def carriers(self, note: int) -> Counter[str]:
         """What each of the user's materials adds to one note's level."""

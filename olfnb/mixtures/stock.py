@@ -26,7 +26,7 @@ from ..materials.spelling import name_key
 from .formula import Formula
 from .predictor import MixturePredictor
 from .traits import traits
-from .weighing import ENOUGH, read_formula
+from .weighing import ENOUGH
 
 # %% ../../nbs/methods/mixtures/stock.ipynb #d19be59e
 MAX_STOCK = 20_000

@@ -51,7 +51,8 @@ def test_the_users_threshold_comes_first_and_narrows_the_interval():
     assert np.ptp(own.interval) < np.ptp(library.interval)
 
 
-def test_what_cannot_be_smelled_cannot_be_told_apart():
+def test_what_cannot_be_smelled_cannot_be_told_apart(tmp_path):
+    compare(WATER, WATER).write(tmp_path / "blank.html")
     result = compare({"vanillin": "1e-13%"}, {"limonene": "1e-13%"})
     assert result.discriminability == pytest.approx(1 / 3, abs=1e-6) and result.interval[1] < 0.34
     assert "too faint" in result.a.summary and score(WATER, {"DPG": 1}) == score(WATER, ["water"]) == 1 / 3

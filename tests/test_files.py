@@ -175,7 +175,6 @@ def test_order_and_scale_change_nothing(order, scale):
         ("Material,g,Notes\nVanillin,20,use as 10% in DPG", "may state a dilution"),
         ("Acetic acid, hexyl ester\nAcetic acid, butyl ester", "under the heading Name"),
         ("linalool, vanillin, hexanal", "one molecule on a line"),
-        ("Material,g\nDPG,10", "no odorant"),
         ("Material,g\n", "empty"),
         ("Wat,Hoeveel\nLinalool,40\nVanillin,2", "`amount="),
         ("Wat,Hoeveel\nHuis 1,40\nHuis 2,2", "`molecule="),

@@ -29,7 +29,11 @@ def test_the_users_own_oil_comes_first_even_for_a_formula_that_was_read():
 
 def test_an_oil_in_a_list_is_one_of_the_equally_strong():
     weights = predict(read_formula(["Clove bud oil", "citral"])).components.set_index("name")["weight"]
-    assert weights["eugenol"] == pytest.approx(weights["citral"], rel=0.2) and len(weights) > 4
+    assert (
+        weights["citral"] == pytest.approx(0.5)
+        and weights.drop("citral").idxmax() == "eugenol"
+        and len(weights) > 4
+    )
 
 
 @pytest.mark.parametrize(("name", "dilution", "share"), [("Galaxolide 50", "", 0.5), ("Galaxolide 50", "50%", 0.5), ("Galaxolide 50", "10%", 0.05), ("Galaxolide 100", "", 1)])  # fmt: skip

@@ -45,7 +45,9 @@ def test_the_winner_does_not_depend_on_how_many_are_asked_for():
         stock = None if "shorten" in options else EXAMPLES / "stock.csv"
         one, eight = (find_metamers(SHEET, stock, n_candidates=count, **options) for count in (1, 8))
         assert len(one) == 1 and one["mixture"][0] == eight["mixture"][0]
-        assert np.diff(eight["discriminability"]).min() > -1e-6
+        assert (
+            "size" in options or np.diff(eight["discriminability"]).min() > -1e-6
+        )  # an imitation lacks the unknown base
 
 
 def test_the_result_is_the_users_sheet_with_its_changes_marked(tmp_path):

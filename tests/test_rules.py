@@ -30,7 +30,9 @@ def test_an_unknown_that_differs_may_also_have_no_smell():
 
 
 def test_a_candidate_that_cannot_be_strong_enough_scores_as_fainter():
-    dilute, neat = (find_metamers({"hexanal": 1}, [name]).iloc[0] for name in ("heptanal 0.001%", "heptanal"))
+    dilute, neat = (
+        find_metamers({"hexanal": 1}, [name], after=0).iloc[0] for name in ("heptanal 0.001%", "heptanal")
+    )
     assert (
         sum(dilute["mixture"].values()) == pytest.approx(1)
         and dilute["discriminability"] > neat["discriminability"] + 0.1

@@ -209,7 +209,7 @@ class FormulaProfile(Result):
             else f"smells mostly {found} (intensity {smell.intensity:.0f} of 100)"
         )
         if smell.after or not smell.evaporates or smell.loudness < 1:
-            return f"{name} {when(smell.after) if smell.evaporates else 'in water'} {said}."
+            return f"{name}, {when(smell.after) if smell.evaporates else 'in water'}, {said}."
         later = " ".join(
             f"{stage.title()}, {when(row.hours)}: {row.notes}." for stage, row in self.stages[1:].iterrows()
         )

@@ -132,7 +132,19 @@ def _options(
             for k in np.argsort(-alike, kind="stable")[:_POOL]
             if alike[k] >= max(LEAST_LIKENESS, alike.max() - _NEAR_BEST)
         ]
-    stock = most_alike(stock, model.smell(removed), max(_POOL, 4 * size), model)
+    elif stock:  # each part of an accord must be like the whole, or like one of its leading molecules
+        parts = [
+            Formula.of([(molecule, 1)])
+            for molecule, weight in zip(removed.components, model.smell(removed).weights, strict=True)
+            if weight > 0.02
+        ]
+        alike = likeness(stock, [removed, *filter(len, parts)], model).max(axis=1)
+        stock = most_alike(
+            [item for item, like in zip(stock, alike, strict=True) if like >= LEAST_LIKENESS],
+            model.smell(removed),
+            max(_POOL, 4 * size),
+            model,
+        )
     if len(stock) < size:
         return []
     others = [place for place in range(len(rows)) if place not in places]

@@ -173,7 +173,7 @@ def _components(sides: dict[str, Any]) -> dict[str, Any]:
         {**rows.iloc[0], "sides": sorted(rows["key"]) if len(sides) > 1 else []}
         for _, rows in islice(both.groupby("smiles", sort=False), _MOST_DRAWINGS)
     ]
-    image = picture(partial(plot_odor_map, frames), resizable=True)
+    image = picture(partial(plot_odor_map, frames), resizable=True) if len(both) else None
     return {
         "tiles": tiles,
         "count": both["smiles"].nunique(),

@@ -28,6 +28,7 @@ class Found(NamedTuple):
     score: float
     chosen: tuple[int, ...]
     doses: tuple[float, ...]
+    smooth: float  # the sum that the walk follows
 
 
 def rounded(values: Floats, digits: int) -> Floats:
@@ -67,14 +68,19 @@ class Choice:
         whole = variations.target.formula.total if variations.by_mass else 1
         routes = variations.routes(np.hstack([chosen, rest]), amounts / whole)
         worst = routes.max(axis=(0, 2))
-        for score, items, weighed in zip(worst.tolist(), chosen.tolist(), doses.tolist(), strict=True):
-            if (key := frozenset(items)) not in self.tried or score < self.tried[key].score:
-                self.tried[key] = Found(score, tuple(items), tuple(weighed))
-        return np.asarray(np.sqrt(routes).mean(axis=(0, 2)) + np.sqrt(worst) / 2)
+        sums = np.sqrt(routes).mean(axis=(0, 2)) + np.sqrt(worst) / 2
+        for score, items, weighed, smooth in zip(
+            worst.tolist(), chosen.tolist(), doses.tolist(), sums.tolist(), strict=True
+        ):
+            if (key := frozenset(items)) not in self.tried or smooth < self.tried[key].smooth:
+                self.tried[key] = Found(score, tuple(items), tuple(weighed), smooth)
+        return np.asarray(sums)
 
     def best(self, count: int) -> list[Found]:
-        """The winner, then the best recipes that differ from all before in a quarter of their items; sorted."""
-        ranked, kept = sorted(self.tried.values()), list[Found]()
+        """The winner, then good recipes that differ from all before in a quarter of their items; sorted."""
+        ranked = sorted(self.tried.values(), key=lambda found: found.smooth)
+        kept = [min(found for found in ranked if found.smooth <= 1.03 * ranked[0].smooth)] if ranked else []
+        ranked = [found for found in ranked if found > kept[0]]
         for found in ranked[:5000]:
             if len(kept) < count and all(
                 4 * len({*found.chosen} - {*other.chosen}) >= len(found.chosen) for other in kept
@@ -169,7 +175,10 @@ def walk(choice: Choice, chosen: Indices, steps: Indices, seed: int = 0) -> None
     """Walk from this recipe, for a fixed number of moves."""
     walker, idle = _Walk(choice, chosen, steps, seed), 0
     best = walker.sum, chosen, steps
-    for _ in range(min(40 * len(chosen), 800 // (3 + len(choice.variations.hours)) * 3 // 2)):
+    per_item = (
+        15 if len(choice.fixed) > 1 else 40
+    )  # a few items among many fixed ones are soon placed, and slow to score
+    for _ in range(min(per_item * len(chosen), 1200 // (3 + len(choice.variations.hours)))):
         idle = 0 if walker.move() else idle + 1
         if walker.sum < best[0]:
             best = walker.sum, walker.chosen, walker.steps

@@ -63,6 +63,13 @@ def fit_mixtures(count):
     return olfnb.MixtureModel().fit(pairs, [rng.uniform(0.4, 0.9) for _ in pairs], task="triangle")
 
 
+def compared(a, b):
+    """A comparison does its work when it is first asked."""
+    result = olfnb.compare(a, b)
+    assert result.summary
+    return result
+
+
 def score_table(name):
     import pandas as pd
 
@@ -76,14 +83,10 @@ TAXANE = "CC1=C2C(C(=O)C3(C)C(O)CC4OCC4(OC(C)=O)C3C(OC(=O)c3ccccc3)C(O)(CC1O)C2(
 CALLS = {
     ("predict", "1 name"): lambda: olfnb.predict("vanillin"),
     ("predict", "5,000 SMILES"): lambda: olfnb.predict(lines("5000.smi")),
-    ("compare", "two example formulas"): lambda: (
-        olfnb.compare(Path("rose_a.csv"), Path("rose_b.csv")).summary
-    ),
-    ("compare", "150 materials a side"): lambda: (
-        olfnb.compare(Path("long_a.csv"), Path("long_b.csv")).summary
-    ),
-    ("compare", "formulas with oils and an unknown base"): lambda: (
-        olfnb.compare(Path("fougere.csv"), Path("rose_a.csv")).summary
+    ("compare", "two example formulas"): lambda: compared(Path("rose_a.csv"), Path("rose_b.csv")),
+    ("compare", "150 materials a side"): lambda: compared(Path("long_a.csv"), Path("long_b.csv")),
+    ("compare", "formulas with oils and an unknown base"): lambda: compared(
+        Path("fougere.csv"), Path("rose_a.csv")
     ),
     ("predict", "a formula with oils, over time"): lambda: olfnb.predict(
         olfnb.read_formula("fougere.csv")

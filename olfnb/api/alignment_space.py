@@ -50,6 +50,7 @@ class AlignmentSpace(Saved, TransformerMixin, BaseEstimator):
     library_: Shapes
     scaling_: Scaling
     embedding_: Array
+    eigenvalues_: Array
 
     def __init__(
         self,

@@ -63,7 +63,7 @@ def test_a_weight_rises_smoothly_from_absence():
     assert weights[0] == 0
     assert weights[1] < 1e-5
     assert (np.diff(weights) > 0).all()
-    assert np.diff(weights).max() < 0.05
+    assert np.diff(weights).max() < 0.04
 
 
 FLORAL = curves_of("linalool", "phenethyl alcohol", "Hedione", "skatole")

@@ -85,12 +85,11 @@ def ma_dominance() -> pd.DataFrame:
 def ravia_weights(experiment: str) -> tuple[pd.DataFrame, dict[Any, dict[str, Any]]]:
     """An experiment's components with their `rated` and predicted intensities, and each mixture's weights by rule.
 
-    The rule `saturating` weighs by the squares of the predicted ratings, which level off where drives do not;
-    `measured` by those of the rated ones, which a user would not have.
+    The rule `measured` weighs by the squares of the rated ones, which a user would not have.
     """
     used = ravia_components().query("experiment == @experiment").set_index("smiles")
     weights, ratings = _when_unseen(used.assign(study="Ravia", solvent=None, fraction=used["dilution"]))
-    weights = weights[list(RULES)].assign(saturating=ratings["ours"] ** 2, measured=used["intensity"] ** 2)
+    weights = weights[list(RULES)].assign(measured=used["intensity"] ** 2)
     pairs = load_ravia().pairs.query("experiment == @experiment")
     mixtures = {
         mixture: {rule: column.to_numpy() for rule, column in weights.loc[list(mixture)].items()}
@@ -106,7 +105,7 @@ def ravia_pairs(experiment: str, model: Any) -> pd.DataFrame:
         ravia_weights(experiment)[1],
     )
     table = pairs[["value"]].copy()
-    for rule in [*RULES, "saturating", "measured"]:
+    for rule in [*RULES, "measured"]:
         weighted = {
             mixture: Intensities(zip(mixture, np.sqrt(by_rule[rule]), strict=True))
             for mixture, by_rule in weights.items()

@@ -79,6 +79,7 @@ PARTS: dict[Paper, dict[str, str]] = {
         "recovery": "Recovery of percepts, ¶7–8, Figure 2",
         "first dimension": "The first dimension, ¶9, Figure 3",
         "distances": "Distances across sets, ¶10, Figure 4",
+        "summary": "Summary of the space, ¶11",
         "alignment": "The alignment space, ¶12–14, Figure 5",
         "validation": "Validation, ¶15–17",
         "direct": "Direct prediction, ¶18–20, Figures 6 and 7",

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from scipy.cluster.hierarchy import dendrogram
@@ -22,6 +23,7 @@ from olfnb.plots.style import (
     INK,
     ORANGE,
     RED,
+    SEQUENTIAL,
     SET_COLORS,
     letter_panels,
     new_figure,
@@ -33,16 +35,19 @@ from olfnb.plots.style import (
 def plot_overlap(shared: pd.DataFrame, alone: pd.Series) -> Figure:
     """`shared` counts the molecules in each pair of sets; `alone` those that only one set has."""
     figure, (grid, bars) = new_figure(1, 2, height=3.0, width_ratios=[2.3, 1], sharey=True)
-    sizes, places = np.diag(shared), np.arange(len(shared))
-    shares = 100 * shared.to_numpy() / sizes[:, None]
-    image = grid.imshow(shares, vmin=0, vmax=100, aspect="auto")
-    for (row, column), count in np.ndenumerate(shared.to_numpy()):
-        color = INK if shares[row, column] > 60 else "white"
-        grid.text(column, row, f"{count:,}", ha="center", va="center", color=color, fontsize=8)
-    grid.set_xticks(places, shared.columns, rotation=25, ha="right")
-    grid.set_yticks(places, shared.index)
+    shares = shared.div(np.diag(shared), axis=0)
+    sns.heatmap(
+        shares,
+        vmin=0,
+        vmax=1,
+        cmap=SEQUENTIAL,
+        annot=shared,
+        fmt=",",
+        cbar_kws={"format": "{x:.0%}"},
+        ax=grid,
+    )
+    grid.set_xticks(places := np.arange(len(shared)) + 0.5, shared.columns, rotation=25, ha="right")
     grid.set_title("Molecules in both, colored by share of the row")
-    figure.colorbar(image, ax=grid, format="{x:.0f}%")
     drawn = bars.barh(places, alone, color=[SET_COLORS[name] for name in alone.index])
     bars.bar_label(drawn, fmt="{:,.0f}", padding=2, fontsize=8)
     bars.set(title="In no other set", xlabel="molecules", xlim=(0, 1.35 * alone.max()))
@@ -73,26 +78,31 @@ def plot_experiments(pairs: pd.DataFrame) -> Figure:
     """The spread of `value` in each `experiment` of a table of mixture pairs, colored by `task`."""
     figure, axes = new_figure(height=2.7)
     colors = {"triangle": BLUE, "rating": ORANGE, "same-different": GREEN}
-    experiments = list(pairs.groupby(["task", "experiment"], sort=False))
-    for place, ((task, _), rows) in enumerate(experiments):
-        style = {"boxprops": {"facecolor": colors[task]}, "medianprops": {"color": INK}}
-        label = task if task not in axes.get_legend_handles_labels()[1] else None
-        axes.boxplot(
-            rows["value"],
-            positions=[place],
-            widths=0.55,
-            whis=(0, 100),
-            patch_artist=True,
-            label=label,
-            **style,
-        )
-        if task == "triangle":
-            axes.hlines(1 / 3, place - 0.5, place + 0.5, color=GRAY, linestyle="--", linewidth=1)
-    axes.set_xticks(
-        range(len(experiments)), [f"{name}\n{len(rows)} pairs" for (_, name), rows in experiments]
+    order = pairs.groupby(["task", "experiment"], sort=False).size().reset_index(name="pairs")
+    sns.violinplot(
+        pairs.reset_index(drop=True),
+        x="experiment",
+        y="value",
+        hue="task",
+        order=order["experiment"],
+        palette=colors,
+        cut=0,
+        density_norm="width",
+        linewidth=0.6,
+        ax=axes,
     )
-    axes.set(ylabel="perceived difference", ylim=(0, 1.02))
-    figure.legend(loc="outside upper center", ncols=3)
+    triangles = np.flatnonzero(order["task"] == "triangle")
+    axes.hlines(
+        np.full(len(triangles), 1 / 3),
+        triangles - 0.5,
+        triangles + 0.5,
+        color=INK,
+        linestyle="--",
+        linewidth=1,
+    )
+    axes.set_xticks(order.index, order["experiment"] + "\n" + order["pairs"].astype(str) + " pairs")
+    axes.set(xlabel="", ylabel="perceived difference", ylim=(0, 1.02))
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
     return figure
 
 # %% ../../nbs/methods/study/data_plots.ipynb #f24314b9

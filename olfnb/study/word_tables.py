@@ -44,7 +44,7 @@ def principal_axes(ratings: Any, n_components: int | None = None) -> Floats:
 
 
 @cached
-def word_space(table: pd.DataFrame, n_components: int) -> pd.DataFrame:
+def word_space(table: pd.DataFrame, n_components: int, edges: str = "shared") -> pd.DataFrame:
     """The coordinates `dim_1`, `dim_2`, ... of a table's molecules in its `PerceptualSpace`."""
-    space = PerceptualSpace(n_components).fit(table)
+    space = PerceptualSpace(n_components, edges=edges).fit(table)
     return pd.DataFrame(space.embedding_, table.index, space.get_feature_names_out())

@@ -1,6 +1,11 @@
--- nbdev links each symbol to a hosted repository. The site is built from a clone, so drop those links.
+-- The site is built from a clone and holds only the notebooks. So drop nbdev's links to a hosted
+-- repository, and give the path of a manual page in place of a link to it.
 function Link(link)
   if link.target:match("/blob/main/") then
     return pandoc.utils.stringify(link.content) == "source" and {} or link.content
+  end
+  local page = link.target:match("^[./]+(docs/[^#]+)")
+  if page then
+    return link.content .. { pandoc.Str(" ("), pandoc.Code(page), pandoc.Str(")") }
   end
 end

@@ -649,6 +649,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                    'olfnb.api.results.Result.tables': ('methods/api/results.html#result.tables', 'olfnb/api/results.py'),
                                    'olfnb.api.results.Result.write': ('methods/api/results.html#result.write', 'olfnb/api/results.py'),
                                    'olfnb.api.results.ResultFrame': ('methods/api/results.html#resultframe', 'olfnb/api/results.py'),
+                                   'olfnb.api.results.ResultFrame.__init__': ( 'methods/api/results.html#resultframe.__init__',
+                                                                               'olfnb/api/results.py'),
                                    'olfnb.api.results.ResultFrame._constructor': ( 'methods/api/results.html#resultframe._constructor',
                                                                                    'olfnb/api/results.py'),
                                    'olfnb.api.results._write_sdf': ('methods/api/results.html#_write_sdf', 'olfnb/api/results.py'),

@@ -3,6 +3,7 @@
 import ast
 import doctest
 import graphlib
+import importlib
 import inspect
 import json
 import os
@@ -14,6 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from nbdev.showdoc import show_doc
 
 import olfnb
 
@@ -176,3 +178,27 @@ def test_each_claim_links_to_a_heading_of_its_chapter():
         prose = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
         sections = {claim["section"] for claim in json.loads(path.read_text(encoding="utf-8"))["claims"]}
         assert sections <= set(re.findall(r"^#+ (.*)", prose, re.M))
+
+
+def test_the_site_can_render_every_definition():
+    modules = [importlib.import_module(".".join(["olfnb", *parts])) for parts in import_graph()]
+    named = [getattr(module, name) for module in modules for name in module.__all__]
+    definitions = [thing for thing in named if inspect.isclass(thing) or inspect.isfunction(thing)]
+    assert len(definitions) > 500
+    for thing in definitions:
+        assert thing.__name__ in show_doc(thing)._repr_markdown_()
+
+
+CHAPTERS = sorted(ROOT.glob("nbs/paper/*.ipynb"))
+
+
+@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
+def test_a_chapter_keeps_its_checks_folded_at_its_end(path):
+    cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
+    sources = ["".join(cell["source"]) for cell in cells]
+    last_heading = max(number for number, text in enumerate(sources) if re.search(r"^## ", text, re.M))
+    for number, (cell, text) in enumerate(zip(cells, sources, strict=True)):
+        assert "#| export" not in text
+        if re.search(r"chapter\.(quote|expect)\(", text):
+            assert number > last_heading and "#| hide" in text
+            assert cell["metadata"] == {"jupyter": {"source_hidden": True}}

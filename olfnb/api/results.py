@@ -109,11 +109,15 @@ def listing(materials: Sequence[Material], **columns: Any) -> pd.DataFrame:
     return with_other_columns(material_table(materials).assign(**columns), [row.other for row in materials])
 
 # %% ../../nbs/methods/api/results.ipynb #61c7a082
-# Hidden from the site, whose renderer cannot read the signature of a DataFrame.
 class ResultFrame(Result, pd.DataFrame):
     """The base of the results that are DataFrames."""
 
     _needs: ClassVar[frozenset[str]]
+
+    def __init__(
+        self, *args: Any, **kwargs: Any
+    ) -> None:  # the site's renderer cannot read DataFrame's signature
+        super().__init__(*args, **kwargs)
 
     @property
     def _constructor(self) -> Any:

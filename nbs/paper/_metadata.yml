@@ -1,1 +1,0 @@
-code-fold: true

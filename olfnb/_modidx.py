@@ -861,6 +861,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                    'olfnb.cli.options.say': ('methods/cli/options.html#say', 'olfnb/cli/options.py'),
                                    'olfnb.cli.options.value_option': ('methods/cli/options.html#value_option', 'olfnb/cli/options.py')},
             'olfnb.cli.predict': { 'olfnb.cli.predict._counted': ('methods/cli/predict.html#_counted', 'olfnb/cli/predict.py'),
+                                   'olfnb.cli.predict._may_be_formula': ( 'methods/cli/predict.html#_may_be_formula',
+                                                                          'olfnb/cli/predict.py'),
                                    'olfnb.cli.predict._print_piece': ('methods/cli/predict.html#_print_piece', 'olfnb/cli/predict.py'),
                                    'olfnb.cli.predict.predict': ('methods/cli/predict.html#predict', 'olfnb/cli/predict.py')},
             'olfnb.cli.space': {'olfnb.cli.space.space': ('methods/cli/space.html#space', 'olfnb/cli/space.py')},

@@ -51,6 +51,24 @@ def test_exit_status_with_a_bad_row(run, arguments, expected):
 
 
 @pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["my_formula.csv"], True),
+        (["my_formula.csv", "-o", "out.html"], True),
+        (["lavender_gcms.csv"], True),
+        (["linalool: 40; vanillin: 2"], True),
+        (["linalool; vanillin"], True),
+        (["my_formula.csv", "--formula"], False),
+        (["molecules.csv"], False),
+        (["stock.csv"], False),
+        (["[CH3:1]CO", "InChI=1S/C2H4O2.Na/c1-2(3)4;/h1H3,(H,3,4);/q;+1/p-1"], False),
+    ],
+)
+def test_a_formula_read_row_by_row_names_the_flag(run, arguments, expected):
+    assert ("give --formula" in run("predict", *arguments)[2]) == expected
+
+
+@pytest.mark.parametrize(
     ("ending", "read"), [("csv", pd.read_csv), ("xlsx", pd.read_excel), ("json", pd.read_json)]
 )
 def test_each_format_holds_what_python_gives(run, ending, read):

@@ -15,7 +15,8 @@ from ..core.text import format_table
 
 # %% ../../nbs/methods/cli/data.ipynb #19701e89
 data = typer.Typer(
-    help="Fetch or list the public data sets. Only the paper and refits need them.", no_args_is_help=True
+    help="Fetch or list the public data sets. The paper, refits and --nearest need them.",
+    no_args_is_help=True,
 )
 
 

@@ -6,6 +6,7 @@
 __all__ = ['predict']
 
 # %% ../../nbs/methods/cli/predict.ipynb #08c9394f
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
@@ -29,6 +30,7 @@ from olfnb.cli.options import (
 )
 from ..core.errors import refuse_options
 from ..core.text import format_table
+from ..files.columns import find_columns
 from ..files.output import TABLE_ENDINGS, write_tables
 from ..files.tables import as_source
 
@@ -68,6 +70,13 @@ def _print_piece(piece: Any) -> None:
     remarks = piece["note"].str.split("; ").where(ok, piece["note"]).explode()
     for note, rows in remarks[remarks != ""].groupby(remarks[remarks != ""], sort=False):
         say(f"{', '.join(label[rows.index].replace('', '(blank)'))}: {note}")
+
+
+def _may_be_formula(molecules: list[str], headings: list[str]) -> bool:
+    """Whether an input that is read row by row has a column of amounts, or is a typed mixture."""
+    return bool(find_columns(headings, "amount")) or any(
+        re.search(r";\s|:\s*[\d.]+\s*(;|$)", text) for text in molecules
+    )
 
 
 def _counted(pieces: Iterable[Any], statuses: Counter[str]) -> Iterator[Any]:
@@ -159,6 +168,8 @@ def predict(
             gather(pieces, entries).write(output)
     for note in entries.notes:
         say(note)
+    if _may_be_formula(molecules, entries.columns):
+        say("Amounts and mixing were ignored; to smell this as one blend, give --formula")
     if output:
         say(f"Wrote {output}")
     finish_rows(statuses["ok"], statuses["error"], strict)

@@ -334,3 +334,18 @@ def test_a_flag_is_no_odor_word(file, flags, yes, no):
     assert sorted(result.words["word"]) == ["mint", "rose"] and "not as words" in result.notes[-1]
     assert set(flags.split(",")) < set(result.table)
     assert len(odor_map(file("name,rose,natural\nA,1,0\nB,1,1"), words="rose,natural").words) == 2
+
+
+@pytest.mark.parametrize(
+    "heading", ["Concentration in air (ng/L)", "Conc (ng/L air)", "Air concentration (ppb)", "conc_air_ppm"]
+)
+def test_a_concentration_in_air_is_not_smelled_as_a_drink(file, heading):
+    path = file(f"Material,{heading}\nlinalool,3\ncitral,1")
+    with pytest.raises(OlfnbError, match=r"of air.*`unit=`"):
+        read_formula(path)
+    assert read_formula(Source(path, unit="parts")).fractions.tolist() == pytest.approx([0.75, 0.25])
+
+
+@pytest.mark.parametrize("heading", ["Air-dried (mg/kg)", "Dairy (µg/L)"])
+def test_other_headings_with_air_are_read(file, heading):
+    assert read_formula(file(f"Material,{heading}\nlinalool,3\ncitral,1")).medium == "water"

@@ -31,7 +31,7 @@ from .numbers import cell_text, is_amount, is_gap, magnitude, plain_mark
 from .samples import Sample, choose_sample, split_samples, unread_samples
 from .strengths import ASSAY, read_dilutions
 from .tables import Record, Source, Table, as_pairs, as_source, blaming, is_table, open_table
-from .units import PPT, UNITS, caption_unit, find_unit, heading_unit
+from .units import PPT, UNITS, caption_unit, find_unit, heading_unit, is_trace
 
 # %% ../../nbs/methods/files/sheets.ipynb #3d67b3c0
 MAX_FORMULA_ROWS = 5000
@@ -153,6 +153,8 @@ def _read_amounts(sample: Sample, rows: Sequence[AmountRow], columns: NumberColu
     asked, stated = find_unit(source.unit or "") or "", heading_unit(heading)
     if is_area(heading) and not re.match("%|log|ln", stated):  # areas come in the detector's own units
         stated = ""
+    if is_trace(stated) and re.search(r"(?i)(?<![^\W_])air(?![^\W_]|[- ]dr[iy])", heading):
+        stated += " of air"  # which would pass for a concentration in water
     unit = asked or _known_unit(stated, f"the heading {heading!r}")
     if not unit and not is_area(heading):
         notes = [texts[0] for record in sample.records[-5:] if len(texts := filled(record.cells)) == 1]

@@ -194,7 +194,7 @@ def main():
             "Python and notebooks",
             ["Function", "Input", "First call, s", "Second call, s", "Display, s", "Peak MB"],
             rows,
-            "Each row is a new process, so the first call includes imports and loading the weights. Display is the "
+            "The SMILES are generated esters, which are larger than most odorants. Each row is a new process, so the first call includes imports and loading the weights. Display is the "
             "time that Jupyter then takes to build the result's view. Alignment from SMILES spends nearly all its "
             "time on RDKit's conformers, which a second call reuses only for inputs of up to 48 molecules.",
         )

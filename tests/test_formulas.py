@@ -105,6 +105,12 @@ def test_an_unknown_that_differs_counts_and_one_that_does_not_does_not():
         assert result.discriminability == compare(other, with_base).discriminability
 
 
+def test_no_known_note_is_blamed_for_an_unknown():
+    rose = {"linalool": 30, "benzyl acetate": 30, "geraniol": 10}
+    assert "differs most" not in compare(rose, rose | {"Base X": 10}).summary
+    assert "differs most" in compare(rose, rose | {"Base X": 10, "skatole": 5}).summary
+
+
 def test_more_of_an_unknown_is_a_larger_difference():
     results = [
         compare(ROSE, ROSE | {"House base 7": amount}, skip_unknown=True)

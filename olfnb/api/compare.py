@@ -22,7 +22,7 @@ from ..core.errors import check_whole
 from ..core.text import format_table, quoted
 from ..mixtures.formula import Formula, percent
 from ..mixtures.intensity import intensity
-from ..mixtures.metric import COVERAGE, PANEL
+from ..mixtures.metric import COVERAGE, NOTICED, PANEL
 from ..mixtures.predictor import Judgement, MixturePredictor, unknown_differences
 from ..mixtures.protocols import MOST_ASSESSORS, triangle_d_prime
 from ..mixtures.smell import STAGES, side_by_side
@@ -125,7 +125,7 @@ class Comparison(Result):
             )
         return (
             f"{said} The {self.standout} note differs most."
-            if self.standout and self.discriminability > 0.4
+            if self.standout and self.discriminability > NOTICED
             else said
         )
 

@@ -25,6 +25,7 @@ from ..core.text import quoted
 from ..files.columns import plain_words
 from ..files.tables import as_source, blaming, is_file
 from ..mixtures.lots import read_lots
+from ..mixtures.metric import NOTICED
 from ..mixtures.peaks import TOLERANCE, Deviation, Findings, Lot, Peaks
 from ..mixtures.predictor import unknown_differences
 from ..mixtures.protocols import triangle_d_prime
@@ -181,7 +182,7 @@ class Lots(ResultFrame):
 def _in_words(verdict: Verdict) -> dict[str, Any]:
     gaps, names = verdict.gaps, note_names()
     notes = [k for k in np.argsort(-np.abs(gaps), kind="stable")[:3].tolist() if abs(gaps[k]) >= FAINT]
-    if verdict.standout and verdict.known > 0.4:
+    if verdict.standout and verdict.known > NOTICED:
         notes = list(dict.fromkeys([names.index(verdict.standout), *notes]))[:3]
     differs = ", ".join(f"{'more' if gaps[k] > 0 else 'less'} {names[k]}" for k in notes)
     return {

@@ -18,6 +18,7 @@ from ..core.text import format_table
 from ..files.sheets import THE_REST
 from ..mixtures.formula import Formula, percent
 from ..mixtures.metamers import Job
+from ..mixtures.metric import NOTICED
 from ..mixtures.omitting import omit_each
 from ..mixtures.protocols import triangle_d_prime
 from ..mixtures.recipes import Row, rows_of
@@ -51,7 +52,7 @@ class Omissions(ResultFrame):
         ]
         most = f", most of all {missed.iloc[0]}" if len(missed) else ""
         return (
-            f"{len(missed):,} of the {len(known):,} known lines of {name or 'the formula'} would be missed if left out alone "
+            f"{len(missed):,} of these {len(known):,} known lines of {name or 'the formula'} would be missed if left out alone "
             f"(d′ of 1 or more){most}. The scores are shares of right answers in a triangle test, where chance is 0.33."
         )
 
@@ -81,7 +82,7 @@ def _missing(verdict: Verdict) -> str:
     """The notes that fall most."""
     gaps, names = verdict.gaps, note_names()
     notes = [names[k] for k in np.argsort(gaps, kind="stable")[:3] if gaps[k] <= -FAINT / 2]
-    first = [verdict.standout] if verdict.standout and verdict.discriminability > 0.4 else []
+    first = [verdict.standout] if verdict.standout and verdict.discriminability > NOTICED else []
     return ", ".join(list(dict.fromkeys(first + notes))[:3])
 
 

@@ -28,6 +28,7 @@ from .formula import Formula, Intensities, unknown_name
 from .intensity import Curves, Medium, curves_from
 from olfnb.mixtures.metric import (
     COVERAGE,
+    NOTICED,
     PANEL,
     RATING,
     TASKS,
@@ -278,7 +279,7 @@ class MixturePredictor:
                     axis=1
                 )
             )
-        if by_note[0, worst] > whole[0, worst]:
+        if by_note[0, worst] > whole[0, worst] and (not names or known > NOTICED):
             note = standing_out(moments[worst])[0]
         score, margin = (
             float(metric.link(by_hour.max())),

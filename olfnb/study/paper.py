@@ -15,12 +15,12 @@ import matplotlib as mpl
 import pandas as pd
 from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
-from .claims import PARTS, Finding, Paper
-from .records import NO_CONTROL, RESULTS, claims_table
 
 from ..core.stats import Estimate
 from ..core.store import atomic
 from ..plots.style import STYLE, render
+from .claims import PARTS, Finding, Paper
+from .records import NO_CONTROL, RESULTS, claims_table
 from .settings import PUBLISHED, project_root, read_settings
 
 # %% ../../nbs/methods/study/paper.ipynb #d4d47659

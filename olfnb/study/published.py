@@ -11,8 +11,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.stats import sem
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.linear_model import LassoCV
+from sklearn.linear_model import Lasso, LassoCV
 from sklearn.model_selection import KFold
 
 from ..core.errors import OlfnbError
@@ -29,18 +30,24 @@ def mean_vectors(pairs: Any, table: pd.DataFrame) -> tuple[Floats, Floats]:
     return a, b
 
 # %% ../../nbs/methods/study/published.ipynb #67579df7
-def fit_lasso(features: Floats, y: ArrayLike, folds: Any) -> LassoCV:
-    """The lasso whose penalty does best on these `folds`, given in any form that scikit-learn takes."""
-    return LassoCV(alphas=40, cv=folds, max_iter=1_000_000).fit(features, y)
+def fit_lasso(features: Floats, y: ArrayLike, folds: Any, *, strong: bool = False) -> Lasso | LassoCV:
+    """The lasso whose penalty is chosen on these `folds`, given in any form that scikit-learn takes."""
+    best = LassoCV(alphas=40, cv=folds, max_iter=1_000_000).fit(features, y)
+    if not strong:
+        return best
+    errors = best.mse_path_.mean(axis=1)
+    limit = errors.min() + sem(best.mse_path_[errors.argmin()])
+    return Lasso(best.alphas_[errors <= limit].max(), max_iter=1_000_000).fit(features, y)
 
 
 class SemanticModel(RegressorMixin, BaseEstimator):
     """A sparse weighted distance between mean `percepts`, a table of molecules (by SMILES) × percepts."""
 
-    def __init__(self, percepts: pd.DataFrame, folds: int = 10, seed: int = 0) -> None:
+    def __init__(self, percepts: pd.DataFrame, folds: int = 10, seed: int = 0, strong: bool = False) -> None:
         self.percepts = percepts
         self.folds = folds
         self.seed = seed
+        self.strong = strong
 
     def features(self, pairs: Any) -> Floats:
         """The squared difference of each mean percept, pairs × percepts."""
@@ -49,7 +56,8 @@ class SemanticModel(RegressorMixin, BaseEstimator):
 
     def fit(self, pairs: Any, y: ArrayLike) -> Self:
         """Fit `weights_`, one for each percept, and `intercept_`."""
-        lasso = fit_lasso(self.features(pairs), y, KFold(self.folds, shuffle=True, random_state=self.seed))
+        folds = KFold(self.folds, shuffle=True, random_state=self.seed)
+        lasso = fit_lasso(self.features(pairs), y, folds, strong=self.strong)
         self.weights_ = pd.Series(lasso.coef_, self.percepts.columns)
         self.intercept_ = float(lasso.intercept_)
         return self

@@ -3157,8 +3157,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'olfnb/study/data_plots.py'),
                                         'olfnb.study.data_plots.plot_overlap': ( 'methods/study/data_plots.html#plot_overlap',
                                                                                  'olfnb/study/data_plots.py'),
-                                        'olfnb.study.data_plots.plot_word_tree': ( 'methods/study/data_plots.html#plot_word_tree',
-                                                                                   'olfnb/study/data_plots.py'),
                                         'olfnb.study.data_plots.plot_words': ( 'methods/study/data_plots.html#plot_words',
                                                                                'olfnb/study/data_plots.py')},
             'olfnb.study.datasets': { 'olfnb.study.datasets.basic_statistics': ( 'methods/study/datasets.html#basic_statistics',

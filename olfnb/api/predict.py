@@ -19,6 +19,7 @@ from scipy import sparse
 from .models import choose_model, molecule_model, own_columns
 from .predictions import FACT_COLUMNS, SHOWN_FACTS, Predictions, probability_columns
 from .results import material_table
+from ..chem.molecules import parsing_once
 from ..core.blocks import batched, map_blocks
 from ..core.errors import MoleculeError, refuse_options
 from ..core.text import join_notes
@@ -55,8 +56,9 @@ def _prepared(material: Material) -> tuple[Material, list[str], Array]:
     """A row as it is shown, the molecules that it stands for, and their weights."""
     molecule = material.as_molecule()
     if molecule.smiles and not molecule.problem:
-        stereo = STEREO_NOTE if any(mark in molecule.smiles for mark in "@/\\") else ""
-        return replace(molecule, note=join_notes(molecule.note, stereo)), [molecule.smiles], np.ones(1)
+        if any(mark in molecule.smiles for mark in "@/\\"):
+            molecule = replace(molecule, note=join_notes(molecule.note, STEREO_NOTE))
+        return molecule, [molecule.smiles], np.ones(1)
     if material.problem:
         return material, [], np.ones(0)
     from olfnb.mixtures.predictor import bundled_model
@@ -122,7 +124,12 @@ def _fact_columns(molecules: Sequence[Material], single: Array, features: Any) -
                 columns[fact + ending][single] = [
                     float(f"{value:.3g}") for value in (10.0 ** (log + z * spread)).tolist()
                 ]
-    return pd.DataFrame(columns).astype({f"{fact}_source": str for fact in SHOWN_FACTS})
+    return pd.DataFrame(
+        {
+            name: pd.Series(cells, dtype=str) if cells.dtype == object else cells
+            for name, cells in columns.items()
+        }
+    )
 
 
 def _table(materials: Sequence[Material], intervals: bool, nearest: int, model: Any) -> pd.DataFrame:
@@ -173,7 +180,8 @@ def _table(materials: Sequence[Material], intervals: bool, nearest: int, model: 
 def _predict_block(
     lines: Sequence[Line], resolver: Resolver, intervals: bool, nearest: int, model: Any
 ) -> pd.DataFrame:
-    return _table(list(map(resolver.material, lines)), intervals, nearest, model)
+    with parsing_once():
+        return _table(list(map(resolver.material, lines)), intervals, nearest, model)
 
 # %% ../../nbs/methods/api/predict.ipynb #0837af76
 _BLOCK = 256

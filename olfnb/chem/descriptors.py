@@ -306,17 +306,17 @@ def _extent(kinds: NDArray[np.float32], distances: NDArray[np.int64]) -> list[fl
     return values
 
 # %% ../../nbs/methods/chem/descriptors.ipynb #e7f0852b
-FAMILIES = ("circular", "skeleton", "path", "pair", "osmophore")
+FAMILIES = ("circular", "roles", "path", "pair", "osmophore")
 FAMILY_SIZE = 2**24
 
 
 @cache
 def _generators() -> list[Any]:
     make, size = rdFingerprintGenerator, FAMILY_SIZE
-    skeleton = make.GetMorganFeatureAtomInvGen([Chem.MolFromSmarts(s) for s in ("[!#6]", "[R]", "[#16,#7]")])
+    roles = make.GetMorganFeatureAtomInvGen()
     return [
         make.GetMorganGenerator(radius=2, fpSize=size),
-        make.GetMorganGenerator(radius=3, fpSize=size, useBondTypes=False, atomInvariantsGenerator=skeleton),
+        make.GetMorganGenerator(radius=3, fpSize=size, useBondTypes=False, atomInvariantsGenerator=roles),
         make.GetRDKitFPGenerator(maxPath=5, fpSize=size, branchedPaths=False, numBitsPerFeature=1),
         make.GetAtomPairGenerator(fpSize=size),
     ]

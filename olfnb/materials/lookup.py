@@ -204,6 +204,10 @@ def _answers(text: str, strength_stated: bool) -> Iterator[Material | None]:
     yield _without_code(text)
 
 
+def _as_written(found: Material, text: str) -> Material:
+    return found if found.input == text else replace(found, input=text)
+
+
 def look_up(item: object, *, strength_stated: bool = False) -> Material:
     """The material of a name, CAS number, SMILES, InChI or RDKit molecule, without the user's own table."""
     if isinstance(item, Material):
@@ -218,8 +222,8 @@ def look_up(item: object, *, strength_stated: bool = False) -> Material:
     if len(text) > MAX_CHARACTERS:
         return unknown(text, f"the text has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
     try:
-        return replace(
-            next(filter(None, _answers(text, strength_stated)), None) or _not_found(text), input=text
+        return _as_written(
+            next(filter(None, _answers(text, strength_stated)), None) or _not_found(text), text
         )
     except MoleculeError as error:
         return unknown(text, str(error))
@@ -303,7 +307,7 @@ def _by_name(text: str) -> Material:
         return unknown(
             text, f"{name!r} in {text!r} is not a known name; define it in your own table of materials"
         )
-    return replace(found, input=text)
+    return _as_written(found, text)
 
 
 def _by_name_and_cas(name: str, cas: str) -> Material:

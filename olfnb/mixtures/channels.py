@@ -102,18 +102,22 @@ def contrast_block(pairs: Pairs, tables: Palette, channels: Sequence[str]) -> Co
         found["gap", view] = squares(x - y) / (squares(x) + squares(y) + np.float32(0.5))
         if view in PEAKED:
             x, y = (fourth_root(side.fourths @ tables.peaks[view]) for side in (a, b))
-            differences["peak", view] = (x - y) / np.sqrt(squares(x) + squares(y) + np.float32(1e-20))[
-                :, None
-            ]
-            found["telltale", view] = np.abs(x - y).max(axis=1) ** 2
+            gap = x - y
+            differences["peak", view] = gap / np.sqrt(squares(x) + squares(y) + np.float32(1e-20))[:, None]
+            if view in KINDS["telltale"]:
+                found["telltale", view] = np.abs(gap).max(axis=1) ** 2
     if "identity" in channels:
         x, y = (side.fourths @ tables.stand_ins for side in (a, b))
         present = np.add(*(x if isinstance(x, np.ndarray) else x.toarray() for x in (a.shares, b.shares)))
-        rows, columns = np.nonzero(present)
-        x, y = (fourth_root(np.broadcast_to(sums, present.shape)[rows, columns]) for sums in (x, y))
+        cells = np.flatnonzero(
+            present > 0
+        )  # several times faster than the rows and columns of a table of floats
+        rows, shares = cells // present.shape[1], present.take(cells)
+        columns = cells - rows * present.shape[1]
+        # A side of one row stands for all.
+        x, y = (fourth_root(sums.take(cells if len(sums) > 1 else columns)) for sums in (x, y))
         apart, whole = (
-            np.bincount(rows, present[rows, columns] * part, len(present))
-            for part in ((x - y) ** 2, x * x + y * y)
+            np.bincount(rows, shares * part, len(present)) for part in ((x - y) ** 2, x * x + y * y)
         )
         found["match", "identity"] = apart / whole.clip(1e-20)
     values = [

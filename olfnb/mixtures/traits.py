@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..chem.descriptors import ATOM_KINDS, GROUPS, PROPERTY_COLUMNS
-from ..chem.molecules import flat, to_mol
+from ..chem.molecules import flat, parsing_once, to_mol
 from ..core.blocks import batched
 from ..core.store import asset, load_arrays
 from ..materials.facts import fact_rows, library_words
@@ -89,7 +89,8 @@ def _axes() -> dict[str, NDArray[Any]]:
 
 
 def _traits(structures: Sequence[str]) -> dict[str, NDArray[Any]]:
-    found, axes = describe(structures), _axes()
+    with parsing_once():
+        found, axes = describe(structures), _axes()
     places = {
         f"{view} place": (found[view] - axes[f"{view}.center"].astype(float)) @ axes[view] for view in VIEWS
     }

@@ -27,7 +27,7 @@ class Inputs(NamedTuple):
 
     numbers: Array  # molecules × descriptors
     fragments: Any  # sparse, molecules × vocabulary
-    atoms: Array  # atoms × atom features
+    atoms: Any  # atoms × atom features; sparse, but dense once taken for training
     bonds: Any  # sparse, atoms × atoms
     sizes: Array  # atoms in each molecule
 
@@ -41,7 +41,9 @@ class Inputs(NamedTuple):
             bonds = self.bonds[chosen]
             partners = bonds.indices - np.repeat(shift, np.diff(bonds.indptr))
             bonds = sparse.csr_array((bonds.data, partners, bonds.indptr), shape=(len(chosen),) * 2)
-        return Inputs(self.numbers[rows], self.fragments[rows], self.atoms[chosen], bonds, sizes)
+        taken = self.atoms[chosen]
+        taken = taken if isinstance(taken, np.ndarray) else taken.toarray()
+        return Inputs(self.numbers[rows], self.fragments[rows], taken, bonds, sizes)
 
 # %% ../../nbs/methods/percepts/encoding.ipynb #725301be
 _MIN_MOLECULES = 3
@@ -54,17 +56,21 @@ def _squash(numbers: Array) -> Array:
     return np.asarray(np.sign(wide) * np.log1p(np.abs(wide)))
 
 
-def _known_share(fragments: Any, vocabulary: Array) -> Array:
-    found = fragments.tocoo()
-    circular = found.col < FAMILY_SIZE
-    rows, known = found.row[circular], _look_up(vocabulary, found.col[circular])[1]
-    return np.asarray(np.bincount(rows, known) / np.bincount(rows))
+def _known_share(features: Features, vocabulary: Array) -> Array:
+    found = features.fragments
+    circular = found.indices < FAMILY_SIZE
+    known = circular & _look_up(vocabulary, features)[1]
+    starts = found.indptr[:-1]  # every molecule has a circular fragment
+    return np.asarray(
+        np.add.reduceat(known, starts, dtype=int) / np.add.reduceat(circular, starts, dtype=int)
+    )
 
 
-def _look_up(vocabulary: Array, keys: Array) -> tuple[Array, Array]:
-    """Where each key stands in the sorted vocabulary, and whether it is there at all."""
+def _look_up(vocabulary: Array, features: Features) -> tuple[Array, Array]:
+    """Where each entry of the fragments stands in the sorted vocabulary, and whether it is there at all."""
+    keys, which = features.distinct
     columns = np.searchsorted(vocabulary, keys)
-    return columns, np.append(vocabulary, -1)[columns] == keys
+    return columns[which], (np.append(vocabulary, -1)[columns] == keys)[which]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +90,7 @@ class Encoder:
         keys, molecules = np.unique(fragments.indices, return_counts=True)
         common = np.sort(np.argsort(-molecules, kind="stable")[:_MAX_VOCABULARY])
         common = common[molecules[common] >= min(_MIN_MOLECULES, len(features))]
-        familiar = _known_share(fragments, keys[molecules > _MIN_MOLECULES])  # not counting itself
+        familiar = _known_share(features, keys[molecules > _MIN_MOLECULES])  # not counting itself
         limits = np.array([np.quantile(familiar, 0.05), *np.quantile(features.sizes, [0.005, 0.995])])
         rarity = np.log(len(features) / molecules[common] + 1)
         return cls(keys[common], rarity, numbers.mean(axis=0), numbers.std(axis=0) + 0.1, limits)
@@ -96,7 +102,7 @@ class Encoder:
     def count(self, features: Features) -> Any:
         """Damped counts of the vocabulary's fragments: sparse, molecules × vocabulary."""
         found = features.fragments
-        columns, known = _look_up(self.vocabulary, found.indices)
+        columns, known = _look_up(self.vocabulary, features)
         values = (np.log2(1 + found.data[known].astype(float)) ** 0.75).astype(np.float32)
         starts = np.append(0, np.cumsum(known))[found.indptr]
         return sparse.csr_array((values, columns[known], starts), shape=(len(features), len(self.vocabulary)))
@@ -116,17 +122,16 @@ class Encoder:
 
     def encode(self, features: Features, dtype: type = np.float64) -> Inputs:
         """All inputs of the networks."""
-        sizes = features.sizes
-        atoms: Array = _ATOM_VALUES.astype(dtype)[np.vstack([d.atoms for d in features.descriptions])]
-        atoms[:, : len(ATOM_KINDS)] *= 2
-        starts = np.cumsum(sizes) - sizes
-        pairs = np.hstack([d.bonds + start for d, start in zip(features.descriptions, starts, strict=True)])
-        bonds = sparse.csr_array((np.full(pairs.shape[1], 0.5, dtype), tuple(pairs)), shape=(len(atoms),) * 2)
+        atoms = features.atoms
+        values: Array = _ATOM_VALUES.astype(dtype).take(atoms.data)
+        values *= 1 + (atoms.indices < len(ATOM_KINDS))
+        atoms = sparse.csr_array((values, atoms.indices, atoms.indptr), shape=atoms.shape)
+        bonds, sizes = features.bonds.astype(dtype) * 0.5, features.sizes
         return Inputs(self.scale(features).astype(dtype), self.count(features), atoms, bonds, sizes)
 
     def familiarity(self, features: Features) -> Array:
         """The share of each molecule's circular fragments that are in the vocabulary."""
-        return _known_share(features.fragments, self.vocabulary)
+        return _known_share(features, self.vocabulary)
 
     def in_domain(self, features: Features) -> Array:
         """Whether each molecule is like the training molecules in fragments and size."""

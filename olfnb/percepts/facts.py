@@ -8,6 +8,7 @@ __all__ = ['SOURCES', 'LIBRARY_SPREADS', 'Facts', 'molecular_weights', 'with_lib
 # %% ../../nbs/methods/percepts/facts.ipynb #8eb80a58
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -70,8 +71,9 @@ def with_library(smiles: Sequence[str], logs: Array, spreads: Array) -> Facts:
     """These predictions, with the library's figures first. What it calls odorless has no smell."""
     known = np.log10([[library_facts(item).get(fact, np.nan) for fact in FACTS] for item in smiles])
     missing = np.isnan(known)
-    odorless = np.array([item in _INERT or library_words(item) == [["odorless"]] for item in smiles], float)
-    logs = silenced(np.where(missing, logs, known), molecular_weights(smiles), odorless)
+    odorless = np.array([item in _INERT or library_words(item) == [["odorless"]] for item in smiles])
+    logs, weights = np.where(missing, logs, known), molecular_weights(list(compress(smiles, odorless)))
+    logs[odorless] = silenced(logs[odorless], weights, np.ones(len(weights)))
     return Facts(
         np.where(missing, logs, known),
         np.where(missing, spreads, LIBRARY_SPREADS),

@@ -33,6 +33,8 @@ class Features:
         return len(self.descriptions)
 
     def __getitem__(self, rows: Any) -> "Features":
+        if isinstance(rows, slice) and range(len(self))[rows] == range(len(self)):
+            return self  # with the arrays that it has already built
         return Features([self.descriptions[row] for row in np.atleast_1d(np.arange(len(self))[rows])])
 
     @property
@@ -45,7 +47,7 @@ class Features:
         """Whole-molecule descriptors, molecules × descriptors; finite and unscaled."""
         return np.array([d.numbers for d in self.descriptions])
 
-    @property
+    @cached_property
     def sizes(self) -> NDArray[np.int64]:
         """The number of heavy atoms of each molecule."""
         return np.array([len(d.atoms) for d in self.descriptions], np.int64)
@@ -57,6 +59,26 @@ class Features:
         keys = np.concatenate([d.keys for d in self.descriptions])
         counts = np.concatenate([d.counts for d in self.descriptions])
         return sparse.csr_array((counts, keys, starts), shape=(len(self), len(FAMILIES) * FAMILY_SIZE))
+
+    @cached_property
+    def atoms(self) -> sparse.csr_array:
+        """The atoms of one molecule after another × what each is and sees."""
+        table = np.vstack([d.atoms for d in self.descriptions])
+        filled, (count, width) = np.flatnonzero(table > 0), table.shape
+        starts = np.searchsorted(filled, np.arange(count + 1) * width)
+        return sparse.csr_array((table.take(filled), filled % width, starts), shape=table.shape)
+
+    @cached_property
+    def bonds(self) -> sparse.csr_array:
+        """Which of those atoms are bonded: atoms × atoms."""
+        sizes, found = self.sizes, [d.bonds for d in self.descriptions]
+        pairs = np.hstack(found) + np.repeat(np.cumsum(sizes) - sizes, [bonds.shape[1] for bonds in found])
+        return sparse.csr_array((np.ones(pairs.shape[1], np.uint8), tuple(pairs)), shape=(sizes.sum(),) * 2)
+
+    @cached_property
+    def distinct(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The keys that occur, ascending, and which of them each entry of `fragments` has."""
+        return np.unique(self.fragments.indices, return_inverse=True)
 
     def fingerprints(self, width: int = 2048) -> NDArray[np.float32]:
         """Morgan counts of radius 2, folded to molecules × `width`."""

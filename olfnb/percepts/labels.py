@@ -43,7 +43,7 @@ def calibration_terms(scores: Array, rates: Array) -> Array:
     prior = log_odds(rates)
     return np.stack(np.broadcast_arrays(scores - prior, prior, 1.0, np.maximum(scores + 1, 0)), axis=-1)
 
-# %% ../../nbs/methods/percepts/labels.ipynb #2fff65b5
+# %% ../../nbs/methods/percepts/labels.ipynb #854ffccc
 def calibrated(scores: Array, rates: Array, coefficients: Array) -> Array:
     """Calibrated log-odds, given (a, b, c, d)."""
     return np.asarray(log_odds(rates) + calibration_terms(scores, rates) @ coefficients)
@@ -59,6 +59,12 @@ class Outputs(NamedTuple):
 
     logits: Array  # × labels, calibrated
     hidden: Array  # × the units of each network's last hidden layer, side by side
+
+
+def _run(weights: Weights, inputs: Inputs) -> tuple[Array, Array]:
+    """A network's logits and last hidden layer. The rest of its pass is freed before the next begins."""
+    run = Pass(weights, inputs)
+    return run.logits, run.hidden[-1][1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +105,8 @@ class LabelModel:
             ridge = predict_ridge(parts["ridge"], kernel_views(self.encoder, inputs))
         if "table" in parts:
             inputs = inputs._replace(fragments=inputs.fragments @ parts["table"]["fragments"])
-        runs = (Pass(weights, inputs) for name, weights in parts.items() if name.startswith("network"))
-        logits, hidden = zip(*((run.logits, run.hidden[-1][1]) for run in runs), strict=True)
+        networks = [weights for name, weights in parts.items() if name.startswith("network")]
+        logits, hidden = zip(*(_run(weights, inputs) for weights in networks), strict=True)
         scores = join_scores(np.mean(logits, axis=0), ridge)
         return Outputs(calibrated(scores, self.base_rates, parts["labels"]["calibration"]), np.hstack(hidden))
 

@@ -84,14 +84,18 @@ class Pass:
         result += self.weights[f"{name}_bias"]
         return result
 
+    def _rectified(self, name: str, values: Array) -> Array:
+        result = self._layer(name, values)
+        return np.maximum(result, 0, out=result)
+
     def _read_graph(self, mask: Any) -> Array:
         sizes, atoms = self.inputs.sizes, self.inputs.atoms
         self.atoms = atoms * np.repeat(mask, sizes, axis=0) if np.ndim(mask) else atoms  # one mask a molecule
-        state = self.first = np.maximum(self._layer("atoms", self.atoms), 0)
+        state = self.first = self._rectified("atoms", self.atoms)
         self.rounds = []
         for i in range(_ROUNDS):
             seen = np.hstack([state, self.multiply(self.inputs.bonds, state)])
-            message = np.maximum(self._layer(f"round{i}", seen), 0)
+            message = self._rectified(f"round{i}", seen)
             self.rounds.append((seen, message))
             state = state + message
         self.last, starts = state, np.append(0, np.cumsum(sizes))

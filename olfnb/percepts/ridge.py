@@ -47,7 +47,9 @@ def expand(maps: Weights, views: Mapping[str, Any]) -> Iterator[tuple[str, Any]]
     for name, view in views.items():
         if f"{name}.waves" in maps:
             phase = ((view * maps[f"{name}.frequency"]) @ maps[f"{name}.waves"]).astype(np.float32)
-            yield name, np.hstack([np.cos(phase), np.sin(phase)])
+            waves = np.empty((len(phase), 2, phase.shape[1]))  # double, for the product that follows
+            waves[:, 0], waves[:, 1] = np.cos(phase), np.sin(phase)
+            yield name, waves.reshape(len(phase), -1)
         else:
             yield name, view
 

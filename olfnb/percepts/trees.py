@@ -30,7 +30,15 @@ def pack_forest(forest: Any) -> Weights:
 
 def predict_forest(forest: Weights, inputs: Array) -> Array:
     """Each tree's answer, molecules × trees."""
-    nodes, rows = np.tile(forest["roots"], (len(inputs), 1)), np.arange(len(inputs))[:, None]
-    while (jump := forest["jump"][nodes]).any():
-        nodes += np.where(inputs[rows, forest["column"][nodes]] > forest["value"][nodes], jump, jump > 0)
-    return np.asarray(forest["value"][nodes], float)
+    count, width = inputs.shape
+    cells, leaves = inputs.ravel(), np.tile(forest["roots"], count)
+    walking, rows = np.arange(len(leaves)), np.repeat(np.arange(count) * width, len(forest["roots"]))
+    nodes = leaves.copy()
+    while len(nodes):
+        for _ in range(4):  # most walks end long before the longest, and are dropped every few steps
+            jump = forest["jump"].take(nodes)
+            right = cells.take(rows + forest["column"].take(nodes)) > forest["value"].take(nodes)
+            nodes += np.maximum(jump * right, jump > 0)
+        leaves[walking], going = nodes, forest["jump"].take(nodes).astype(bool).nonzero()[0]
+        nodes, walking, rows = nodes.take(going), walking.take(going), rows.take(going)
+    return np.asarray(forest["value"][leaves], float).reshape(count, -1)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, cross_val_predict
 from sklearn.svm import SVC, SVR
 
 from olfnb.api.descriptors import read_descriptors, score_descriptors
@@ -20,6 +20,7 @@ from olfnb.percepts.measures import best_thresholds, f_scores
 from olfnb.percepts.nested import fold_thresholds, leave_one_out, make_split, tune, validate
 from olfnb.percepts.svm import svm_leave_one_out
 from olfnb.study.comparisons import fold_positions, indirect_trial, make_task
+from olfnb.study.hinge import svm_left_out, svr_left_out
 
 seeds = st.integers(0, 10_000)
 
@@ -86,7 +87,33 @@ def test_svm_refits_only_support_vectors(monkeypatch):
     assert support < len(sizes) < 100 and np.median(sizes) < 50
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("shape", "cost"), [(2.0, 0.1), (2.0, 1.0), (0.75, 10.0), (40.0, 1.0)])
+def test_the_warm_started_svm_gives_the_words_of_scikit_learns_loop(shape, cost, weighted):
+    kernels, targets, _ = problem(0, n=200)
+    words = targets[:, [0, 0, 1, 1]] > np.array([0.6, 1.1, 2.0, np.sort(targets[:, 1])[-3]])
+    for word, said in zip(words.T, svm_left_out(kernels(shape), words, cost, weighted).T, strict=True):
+        weights = {0: 0.5 / (1 - word.mean()), 1: 0.5 / word.mean()} if weighted else None
+        model = SVC(kernel="precomputed", C=cost, class_weight=weights, tol=1e-6)
+        plain = cross_val_predict(model, kernels(shape), word, cv=LeaveOneOut(), method="decision_function")
+        assert (np.abs(plain[said != (plain > 0)]) < 0.005).all()
+
+
+@pytest.mark.parametrize(("shape", "cost"), [(2.0, 0.1), (2.0, 1.0), (0.75, 10.0)])
+def test_the_warm_started_svr_equals_scikit_learns_loop(shape, cost):
+    kernels, targets, _ = problem(1, n=200)
+    center, spread = targets.mean(axis=0), targets.std(axis=0)
+    found = (svr_left_out(kernels(shape), targets, cost) - center) / spread
+    for rating, predicted in zip(((targets - center) / spread).T, found.T, strict=True):
+        model = SVR(kernel="precomputed", C=cost, tol=1e-6)
+        assert np.allclose(
+            predicted, cross_val_predict(model, kernels(shape), rating, cv=LeaveOneOut()), atol=0.01
+        )
+
+
 def test_what_cannot_be_validated_is_refused():
+    with pytest.raises(OlfnbError, match="two molecules with each word"):
+        svm_left_out(np.eye(5), np.eye(5), 1.0)
     with pytest.raises(OlfnbError, match="two molecules with the word"):
         svm_leave_one_out(SVC(), np.eye(5), [1, 0, 0, 0, 0])
     with pytest.raises(OlfnbError, match="as numbers"):

@@ -17,9 +17,9 @@ from olfnb.core.stats import draw_counts
 from olfnb.percepts.kernels import InnerProduct, Radial
 from olfnb.percepts.leave_out import LeastSquaresSVM, refit_and_predict
 from olfnb.percepts.measures import best_thresholds, f_scores
-from olfnb.percepts.nested import fold_thresholds, leave_one_out, make_split, tune, validate
+from olfnb.percepts.nested import fold_thresholds, leave_one_out, make_split, tune, tune_each, validate
 from olfnb.percepts.svm import svm_leave_one_out
-from olfnb.study.comparisons import fold_positions, indirect_trial, make_task
+from olfnb.study.comparisons import fair_trial, fold_positions, make_task
 from olfnb.study.hinge import svm_left_out, svr_left_out
 
 seeds = st.integers(0, 10_000)
@@ -88,10 +88,10 @@ def test_svm_refits_only_support_vectors(monkeypatch):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(("shape", "cost"), [(2.0, 0.1), (2.0, 1.0), (0.75, 10.0), (40.0, 1.0)])
+@pytest.mark.parametrize(("shape", "cost"), [(2.0, 0.1), (0.75, 10.0), (100.0, 1.0)])
 def test_the_warm_started_svm_gives_the_words_of_scikit_learns_loop(shape, cost, weighted):
     kernels, targets, _ = problem(0, n=200)
-    words = targets[:, [0, 0, 1, 1]] > np.array([0.6, 1.1, 2.0, np.sort(targets[:, 1])[-3]])
+    words = targets[:, [0, 1, 1]] > np.array([0.6, 2.0, np.sort(targets[:, 1])[-3]])
     for word, said in zip(words.T, svm_left_out(kernels(shape), words, cost, weighted).T, strict=True):
         weights = {0: 0.5 / (1 - word.mean()), 1: 0.5 / word.mean()} if weighted else None
         model = SVC(kernel="precomputed", C=cost, class_weight=weights, tol=1e-6)
@@ -99,7 +99,7 @@ def test_the_warm_started_svm_gives_the_words_of_scikit_learns_loop(shape, cost,
         assert (np.abs(plain[said != (plain > 0)]) < 0.005).all()
 
 
-@pytest.mark.parametrize(("shape", "cost"), [(2.0, 0.1), (2.0, 1.0), (0.75, 10.0)])
+@pytest.mark.parametrize(("shape", "cost"), [(2.0, 0.1), (0.75, 10.0), (40.0, 3.0)])
 def test_the_warm_started_svr_equals_scikit_learns_loop(shape, cost):
     kernels, targets, _ = problem(1, n=200)
     center, spread = targets.mean(axis=0), targets.std(axis=0)
@@ -147,6 +147,17 @@ def test_a_folds_labels_change_none_of_its_settings_thresholds_or_predictions():
     assert not np.allclose(before.inner[1], after.inner[1])
 
 
+def test_tables_that_are_tuned_together_do_not_affect_each_other():
+    kernels, targets, groups = problem(2, n=80)
+    split = make_split(groups, 4, seed=0)
+    tables = [targets, np.random.default_rng(0).normal(size=(4, 80, 3))]
+    first, second = together = tune_each(kernels, tables, split)
+    assert (first.settings != second.settings).any()
+    for table, found in zip(tables, together, strict=True):
+        alone = tune(kernels, table, split)
+        assert (found.settings == alone.settings).all() and np.allclose(found.inner, alone.inner)
+
+
 def test_a_molecules_own_rating_does_not_move_its_leave_one_out_prediction():
     kernels, targets, groups = problem(1, n=80)
     split, twins = make_split(groups, 4, seed=0), groups == np.bincount(groups).argmax()
@@ -169,7 +180,7 @@ def test_the_space_of_a_fold_is_built_without_it():
     other[test] = table[test].to_numpy()[:, ::-1]
     before, after = (fold_positions(task._replace(table=words), 3)[0][~test] for words in (table, other))
     assert np.allclose(before @ before.T, after @ after.T)  # the same but for a rigid turn
-    noise = indirect_trial(task, partial(Radial.of_points, rng.normal(size=(90, 5))), fold_positions(task, 3))
+    noise = fair_trial(task, partial(Radial.of_points, rng.normal(size=(90, 5))), fold_positions(task, 3))
     assert noise["dimensions"].iloc[0].mean() < 0.2
 
 

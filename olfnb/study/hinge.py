@@ -81,7 +81,39 @@ def _intercept(fit: Any) -> float:
     gains, savings = fit[_RESIDUAL] + fit[_RAISE], -fit[_RESIDUAL] - fit[_LOWER]
     return float(gains[_largest(gains)] - savings[_largest(savings)]) / 2
 
-# %% ../../nbs/methods/study/hinge.ipynb #42375d56
+# %% ../../nbs/methods/study/hinge.ipynb #9e42a6e3
+@_compiled
+def _donors(kernel: Any, fit: Any, sign: int) -> tuple[Any, Any]:
+    """The weights of this `sign` that are not at their bound, and what they add to each molecule's output."""
+    weight = fit[_WEIGHT]
+    weights = weight * ((sign * weight > 0) & (weight > fit[_LEAST]) & (weight < fit[_MOST]))
+    outputs = np.zeros_like(weights)
+    for j in np.flatnonzero(weights):
+        share, row = weights[j], kernel[j]
+        for k in range(len(outputs)):
+            outputs[k] += share * row[k]
+    return weights, outputs
+
+
+@_compiled
+def _remove(kernel: Any, fit: Any, i: int, tube: float, donors: Any) -> None:
+    """Bring the weight of `i` to zero for good. Opposite weights shrink to match, all alike if they are many."""
+    weight, (weights, outputs) = fit[_WEIGHT, i], donors
+    if 0 < 4 * abs(weight) < abs(weights.sum()) and 2 * np.count_nonzero(weights) > len(weights):
+        share = -weight / weights.sum()
+        fit[_WEIGHT] -= share * weights
+        fit[_RESIDUAL] += share * outputs + weight * kernel[i]
+        fit[_WEIGHT, i] = 0
+    while fit[_WEIGHT, i] > 0:
+        fit[_RAISE, i] = -_BARRED
+        _move(kernel, fit, _largest(fit[_RESIDUAL] + fit[_RAISE]), i, _BARRED, tube)
+    while fit[_WEIGHT, i] < 0:
+        fit[_LOWER, i] = _BARRED
+        _move(kernel, fit, i, _largest(-fit[_RESIDUAL] - fit[_LOWER]), _BARRED, tube)
+    fit[_LEAST, i] = fit[_MOST, i] = 0
+    _set_weight(fit, i, 0.0, tube)
+
+
 @_compiled
 def _refit_without(kernel: Any, diagonal: Any, full: Any, tube: float, wanted: Any) -> Any:
     """The error y - f(x) of each `wanted` molecule, under the fit without it."""
@@ -92,18 +124,10 @@ def _refit_without(kernel: Any, diagonal: Any, full: Any, tube: float, wanted: A
     block, near_diagonal = np.empty((len(near), len(near)), _F), diagonal[near]
     for row, i in enumerate(near):
         block[row] = kernel[i][near]
-    errors = np.empty(len(wanted))
+    errors, negative, positive = np.empty(len(wanted)), _donors(kernel, full, -1), _donors(kernel, full, 1)
     for number, i in enumerate(wanted):
         fit = full.copy()
-        while fit[_WEIGHT, i] != 0:
-            if fit[_WEIGHT, i] > 0:
-                fit[_RAISE, i] = -_BARRED
-                _move(kernel, fit, _largest(fit[_RESIDUAL] + fit[_RAISE]), i, _BARRED, tube)
-            else:
-                fit[_LOWER, i] = _BARRED
-                _move(kernel, fit, i, _largest(-fit[_RESIDUAL] - fit[_LOWER]), _BARRED, tube)
-        fit[_LEAST, i] = fit[_MOST, i] = 0
-        _set_weight(fit, i, 0.0, tube)
+        _remove(kernel, fit, i, tube, negative if fit[_WEIGHT, i] > 0 else positive)
         part, updated = np.ascontiguousarray(fit[:, near]), fit[_RESIDUAL]
         _solve(block, near_diagonal, part, tube)
         for place, j in enumerate(near):

@@ -110,13 +110,11 @@ def _trials(tasks: Tasks, views: Views, n_components: int, settings: dict[Any, A
     return run_all(jobs, "SVM and SVR")
 
 
-def papers_protocol(
-    tasks: Tasks, views: Views, n_components: int, direct: Results, indirect: Results
-) -> dict[str, Results]:
-    """The scores under each of `READINGS`. The fair contest's `direct` and `indirect` results give the tuned settings."""
+def papers_protocol(tasks: Tasks, views: Views, n_components: int, fair: Results) -> dict[str, Results]:
+    """The scores under each of `READINGS`. The results of the `fair` protocol give the tuned settings."""
+    names = "settings", "settings for the space"
     settings = {
-        key: [fair[key]["settings"].to_numpy().tolist() for fair in (direct, indirect) if key in fair]
-        for key in views
+        key: [fair[key][name].to_numpy().tolist() for name in names if name in fair[key]] for key in views
     }
     trials = _trials(tasks, views, n_components, settings)
     return {

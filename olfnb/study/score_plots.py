@@ -6,7 +6,7 @@
 __all__ = ['Series', 'plot_pairs', 'plot_estimates', 'plot_effects', 'plot_ablation', 'plot_trust']
 
 # %% ../../nbs/methods/study/score_plots.ipynb #bb622e79
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,40 +17,44 @@ from matplotlib.figure import Figure
 from ..core.stats import Estimate
 from ..plots.style import BLUE, COLORS, GRAY, GREEN, INK, ORANGE, letter_panels, new_figure, styled
 
-# %% ../../nbs/methods/study/score_plots.ipynb #15dddce5
-@styled
-def plot_pairs(panels: Mapping[str, pd.DataFrame], rows: int = 1, start: float = np.inf) -> Figure:
-    """A panel for each title. The first two columns of its table are x and y, and a third may group the points.
+# %% ../../nbs/methods/study/score_plots.ipynb #006a33a6
+def _legend(figure: Figure, axes: Axes) -> None:
+    handles, labels = axes.get_legend_handles_labels()
+    figure.legend(
+        handles, labels, loc="outside lower center", ncols=len(labels), columnspacing=1.2, handletextpad=0.3
+    )
 
-    The axes run to 1, from `start` or the lowest score.
-    """
-    figure, grid = new_figure(rows, len(panels) // rows, height=2.9 * rows - 0.3, squeeze=False)
+
+@styled
+def plot_pairs(panels: Mapping[str, pd.DataFrame], rows: int = 1) -> Figure:
+    """A panel for each title. The three columns of its table are x and y, which run from 0, and each point's group."""
+    figure, grid = new_figure(
+        rows, len(panels) // rows, height=2.45 * rows + 0.3, sharex=True, sharey=True, squeeze=False
+    )
+    limits = -0.03, max(table.iloc[:, :2].max(axis=None) for table in panels.values()) + 0.03
     for axes, (title, table) in zip(grid.flat, panels.items(), strict=True):
-        x, y, *grouping = table.columns
-        groups = table.groupby(grouping[0], sort=False) if grouping else [(None, table)]
-        for (label, points), color, marker in zip(groups, COLORS, "o^sD", strict=False):
+        x, y, group = table.columns
+        for (label, points), color, marker in zip(
+            table.groupby(group, sort=False), (ORANGE, BLUE), "^o", strict=False
+        ):
             axes.scatter(
-                points[x], points[y], s=13, color=color, marker=marker, alpha=0.65, linewidths=0, label=label
+                points[x], points[y], s=11, color=color, marker=marker, alpha=0.7, linewidths=0, label=label
             )
-        limits = min(start, table[[x, y]].min(axis=None)) - 0.04, 1.02
-        axes.axline((0.5, 0.5), slope=1, color=GRAY, linewidth=0.8, zorder=0)
+        axes.axline((0, 0), slope=1, color=GRAY, linewidth=0.8, zorder=0)
         axes.set(title=title, xlabel=x, ylabel=y, xlim=limits, ylim=limits, aspect="equal")
-        if grouping:
-            axes.legend(loc="upper left", handletextpad=0, borderpad=0)
+        axes.label_outer()
     letter_panels(grid.flat)
+    _legend(figure, grid[0, 0])
     return figure
 
-# %% ../../nbs/methods/study/score_plots.ipynb #dd15a7cf
+# %% ../../nbs/methods/study/score_plots.ipynb #f0167498
 Series = Mapping[str, Mapping[str, Estimate]]  # series, then row
 
 
-def _draw_estimates(axes: Axes, series: Series, rows: list[str], colors: list[str]) -> None:
-    offsets = min(0.22, 0.7 / len(series)) * (np.arange(len(series)) - (len(series) - 1) / 2)
-    for (label, found), offset, color, marker in zip(series.items(), offsets, colors, "osD^v", strict=False):
-        value, low, high = np.array(list(found.values())).T
-        places = np.array([rows.index(row) for row in found]) + offset
-        axes.hlines(places, low, high, color=color, linewidth=1.2)
-        axes.plot(value, places, marker, color=color, label=label)
+_SERIES_COLORS, _MARKERS = [INK, *COLORS[2:]], "osD^v"
+
+
+def _label_rows(axes: Axes, rows: list[str]) -> None:
     axes.set_yticks(range(len(rows)), rows)
     axes.set_ylim(len(rows) - 0.5, -0.5)
     for row in range(1, len(rows), 2):
@@ -58,11 +62,16 @@ def _draw_estimates(axes: Axes, series: Series, rows: list[str], colors: list[st
     axes.grid(axis="x")
 
 
-def _legend(figure: Figure, axes: Axes) -> None:
-    handles, labels = axes.get_legend_handles_labels()
-    figure.legend(
-        handles, labels, loc="outside lower center", ncols=len(labels), columnspacing=1.2, handletextpad=0.3
-    )
+def _draw_estimates(axes: Axes, series: Series, rows: list[str]) -> None:
+    offsets = min(0.22, 0.7 / len(series)) * (np.arange(len(series)) - (len(series) - 1) / 2)
+    for (label, found), offset, color, marker in zip(
+        series.items(), offsets, _SERIES_COLORS, _MARKERS, strict=False
+    ):
+        value, low, high = np.array(list(found.values())).T
+        places = np.array([rows.index(row) for row in found]) + offset
+        axes.hlines(places, low, high, color=color, linewidth=1.2)
+        axes.plot(value, places, marker, color=color, label=label)
+    _label_rows(axes, rows)
 
 
 @styled
@@ -76,7 +85,7 @@ def plot_estimates(
         1, len(panels), height=1.1 + len(rows) * (0.2 + 0.06 * len(first)), sharey=True, squeeze=False
     )
     for axes, (title, series) in zip(grid.flat, panels.items(), strict=True):
-        _draw_estimates(axes, series, rows, [INK, *COLORS[2:]])
+        _draw_estimates(axes, series, rows)
         if baselines:
             axes.axvline(baselines[title], color=GRAY, linestyle="--", linewidth=1, label="trivial baseline")
         axes.set(title=title, xlabel=measures[title])
@@ -87,13 +96,28 @@ def plot_estimates(
 
 
 @styled
-def plot_effects(ours: Series, theirs: Mapping[str, float]) -> Figure:
-    """Our effect sizes, with the paper's as crosses."""
-    figure, axes = new_figure(height=1 + 0.29 * len(theirs))
-    _draw_estimates(axes, ours, list(theirs), [BLUE, COLORS[2]])
-    style: dict[str, Any] = {"color": ORANGE, "markersize": 7, "label": "the paper"}
-    axes.plot(list(theirs.values()), range(len(theirs)), "X", **style)
-    axes.axvline(0, color=INK, linewidth=0.8)
+def plot_effects(
+    effects: pd.DataFrame, theirs: Mapping[tuple[str, str], float | None], protocols: Sequence[str]
+) -> Figure:
+    """Rows of `effect_sizes` by protocol, and the paper's d for each contrast and data set as a cross."""
+    figure, axes = new_figure(height=1 + 0.42 * len(theirs))
+    rows = list(theirs)
+    for place, (protocol, color, marker) in enumerate(zip(protocols, _SERIES_COLORS, _MARKERS, strict=False)):
+        for row, part in effects[effects["protocol"] == protocol].groupby(["contrast", "set"]):
+            d, y = (
+                [found.value for found in part["d"]],
+                rows.index(row) + 0.2 * (place - (len(protocols) - 1) / 2),
+            )
+            fills = ["white" if name.startswith("raw") else color for name in part["alignment"]]
+            axes.hlines(y, min(d), max(d), color=color, linewidth=0.8)
+            axes.scatter(
+                d, [y] * len(d), 14, fills, marker=marker, edgecolors=color, linewidths=0.8, zorder=3
+            )
+        axes.plot([], [], marker, color=color, label=protocol)
+    style: dict[str, Any] = {"color": ORANGE, "markersize": 8, "label": "the paper", "zorder": 2}
+    axes.plot(np.array(list(theirs.values()), float), range(len(rows)), "X", **style)
+    axes.axvline(0, color=INK, linewidth=0.8, zorder=1)
+    _label_rows(axes, [f"{contrast}\n{name}" for contrast, name in rows])
     axes.set_xlabel("Cohen's d (positive favors the first named)")
     _legend(figure, axes)
     return figure
@@ -105,7 +129,7 @@ def plot_ablation(steps: Mapping[str, Any]) -> Figure:
     scores = np.array(list(steps.values()))
     figure, panels = new_figure(1, 2, height=2.3, sharey=True)
     for axes, values, title in zip(
-        panels, scores.transpose(2, 0, 1), ("Macro AUROC", "Macro average precision"), strict=True
+        panels, scores.transpose(2, 0, 1), ("AUROC", "Average precision"), strict=True
     ):
         gains, rows = values - values[0], np.arange(len(values))
         axes.axvline(0, color=GRAY, linewidth=0.8)
@@ -144,7 +168,13 @@ def plot_trust(scores: Mapping[str, Any]) -> Figure:
         "cluster": {"color": GREEN, "ms": 3},
     }.items():
         curve = scores[split]["reliability"]
-        panels[0].plot(curve["predicted"], curve["observed"], "o", label=f"{split} folds", **look)
+        panels[0].plot(
+            curve["predicted"],
+            curve["observed"],
+            "o",
+            label={"stratified": "random folds", "cluster": "new families"}[split],
+            **look,
+        )
     panels[0].set(
         title="Reliability", xlabel="predicted probability", ylabel="share where the word was recorded"
     )

@@ -69,10 +69,10 @@ def claims_table(claims: pd.DataFrame) -> str:
 def tally(claims: pd.DataFrame) -> str:
     """How often each answer was given, as two sentences."""
     first, second = (claims[question].value_counts().reindex(ANSWERS, fill_value=0) for question in QUESTIONS)
-    words = "{} {}, {} depend on the reading, {} are inconclusive and {} do not"
+    answers = "{} *yes*, {} *depends on the reading*, {} *inconclusive* and {} *no*"
     return (
-        f"Of {first.sum()} claims, {words.format(first.iloc[0], 'reproduce', *first.iloc[1:])}. "
-        f"Of the {second.sum()} that we also put to a fairer control, {words.format(second.iloc[0], 'survive it', *second.iloc[1:])}."
+        f"We test {first.sum()} claims. Do they reproduce? The answers are {answers.format(*first)}. "
+        f"We put {second.sum()} of them to a fairer control. Do they survive it? The answers are {answers.format(*second)}."
     )
 
 # %% ../../nbs/methods/study/records.ipynb #dcdc7908

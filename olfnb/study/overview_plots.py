@@ -58,7 +58,14 @@ def plot_scores(panels: Mapping[str, pd.DataFrame]) -> Figure:
         value, low, high = np.array(scores["ours"].tolist()).T
         axes.hlines(rows, low, high, color=BLUE)
         axes.plot(value, rows, "o", color=BLUE, markersize=5.5, label="olfnb, with its 95% interval")
-        axes.plot(scores["published"], rows, "D", color=ORANGE, markersize=5, label="the best published")
+        axes.plot(
+            scores["published"],
+            rows,
+            "D",
+            color=ORANGE,
+            markersize=5,
+            label="the best published on that test",
+        )
         axes.plot(scores["baseline"], rows, "x", color=GRAY, markersize=5, label="a simple baseline")
         for row, name in zip(rows, scores["benchmark"], strict=True):
             axes.text(0.003, row - 0.22, name, size=8, transform=axes.get_yaxis_transform())
@@ -83,4 +90,5 @@ def side_by_side(figures: Mapping[str, Figure]) -> Figure:
         axes.imshow(image)
         axes.set_title(title, size=10)
         axes.axis("off")
+    row.set_layout_engine("compressed", h_pad=0.1)
     return row

@@ -79,7 +79,7 @@ def tally(claims: pd.DataFrame) -> str:
 def standing(score: pd.Series) -> str:
     """How a score compares with the published one: clearly, or within its own 95% interval."""
     if pd.isna(score["published"]):
-        return "none published"
+        return "no rival on this test"
     value, low, high = score["ours"]
     side = "better" if (value > score["published"]) == score["higher_is_better"] else "worse"
     return f"{side}, within the interval" if low <= score["published"] <= high else side
@@ -110,7 +110,7 @@ def write_figure_index(root: Path) -> None:
         "Counterpart": figures["paper"],
         "Caption": figures["caption"],
     }
-    heading = "# Figures\n\n`make paper` redraws every figure and this index. A figure's number starts with its chapter.\n\n"
+    heading = "# Figures\n\n`make paper` redraws every figure and this index. A figure's number starts with its chapter. Its counterpart is inferred from the paper's text, since our copies lack the figures.\n\n"
     (root / "figures/README.md").write_text(
         heading + markdown_table(pd.DataFrame(columns)) + "\n", encoding="utf-8"
     )
